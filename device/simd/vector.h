@@ -178,6 +178,32 @@ TOPROPE_INLINE auto half_of(V x) {
   }
 }
 
+// Lanes of `a` and `b` in turn, from lane kFirst of each on.
+template <int kFirst, class V, int... kLane>
+TOPROPE_INLINE V zip(V a, V b) {
+  if constexpr (sizeof...(kLane) < kLanes<V>) {
+    return zip<kFirst, V, kLane..., sizeof...(kLane)>(a, b);
+  } else {
+    return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * kLanes<V>)...);
+  }
+}
+
+// Afterwards the rows, end to end, hold what the columns did. Each round zips the first half of them with the second.
+template <class V, int kRows>
+TOPROPE_INLINE void transpose(V (&rows)[kRows]) {
+  TOPROPE_UNROLL
+  for (int round = 0; round < __builtin_ctz(kRows); ++round) {
+    V zipped[kRows];
+    TOPROPE_UNROLL
+    for (int i = 0; i < kRows / 2; ++i) {
+      zipped[2 * i] = zip<0>(rows[i], rows[i + kRows / 2]);
+      zipped[2 * i + 1] = zip<kLanes<V> / 2>(rows[i], rows[i + kRows / 2]);
+    }
+    TOPROPE_UNROLL
+    for (int i = 0; i < kRows; ++i) rows[i] = zipped[i];
+  }
+}
+
 // Combines the lanes as a tree.
 template <class Combine, class V>
 TOPROPE_INLINE Lane<V> fold_lanes(Combine combine, V x) {

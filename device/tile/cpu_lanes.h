@@ -95,16 +95,6 @@ struct Halves {
   simd::Vec<simd::Lane<V>, kLanes> low, high;
 };
 
-// Lanes of `a` and `b` in turn, from lane kFirst of each on.
-template <int kFirst, class V, int... kLane>
-TOPROPE_INLINE V zip(V a, V b) {
-  if constexpr (sizeof...(kLane) < simd::kLanes<V>) {
-    return zip<kFirst, V, kLane..., sizeof...(kLane)>(a, b);
-  } else {
-    return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * simd::kLanes<V>)...);
-  }
-}
-
 // Every other element from `source` on. It touches nothing past the last of them.
 template <class V, int... kLane>
 TOPROPE_INLINE V read_alternate(const void* source) {
@@ -168,8 +158,8 @@ TOPROPE_INLINE void write_masked(void* target, Mask mask, V value) {
 // Leaves the elements in between alone.
 template <class V>
 TOPROPE_INLINE void write_alternate(void* target, V value) {
-  write_masked(target, {0x5555}, zip<0>(value, value));
-  write_masked(static_cast<char*>(target) + sizeof(V), {0x5555}, zip<simd::kLanes<V> / 2>(value, value));
+  write_masked(target, {0x5555}, simd::zip<0>(value, value));
+  write_masked(static_cast<char*>(target) + sizeof(V), {0x5555}, simd::zip<simd::kLanes<V> / 2>(value, value));
 }
 #else
 template <class V>

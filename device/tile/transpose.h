@@ -8,23 +8,14 @@ namespace toprope::tile {
 // The source has `rows` rows of `columns`. Rows of both tiles are padded to whole groups of kLanes.
 template <int kLanes, class T>
 TOPROPE_OUTLINE void transpose(T* target, int target_pitch, const T* source, int source_pitch, int rows, int columns) {
-  constexpr int kSide = smaller<int>(kLanes, simd::kVectorBytes / sizeof(T)), kHalf = kSide / 2;
+  constexpr int kSide = smaller<int>(kLanes, simd::kVectorBytes / sizeof(T));
   using V = Lanes<T, kSide>;
   for (int row = 0; row < rows; row += kSide) {
     for (int column = 0; column < columns; column += kSide) {
-      V square[kSide], zipped[kSide];
+      V square[kSide];
 #pragma GCC unroll 16
       for (int i = 0; i < kSide; ++i) square[i] = read<V>(source + smaller(row + i, rows - 1) * source_pitch + column);
-#pragma GCC unroll 4
-      for (int step = 0; step < __builtin_ctz(kSide); ++step) {
-#pragma GCC unroll 8
-        for (int i = 0; i < kHalf; ++i) {
-          zipped[2 * i] = zip<0>(square[i], square[i + kHalf]);
-          zipped[2 * i + 1] = zip<kHalf>(square[i], square[i + kHalf]);
-        }
-#pragma GCC unroll 16
-        for (int i = 0; i < kSide; ++i) square[i] = zipped[i];
-      }
+      simd::transpose(square);
 #pragma GCC unroll 16
       for (int i = 0; i < kSide; ++i) {
         if (column + i < columns) write(target + (column + i) * target_pitch + row, square[i]);

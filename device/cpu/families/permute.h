@@ -88,33 +88,17 @@ TOPROPE_INLINE auto compacting(const Local& result, const Strided& source, const
   };
 }
 
-// Interleaving the first eight rows with the last eight, four times over, is the transposition.
-template <class T, class Side, int... kLane>
-TOPROPE_INLINE void transpose_in_registers(const Side& target, const Side& source, uint32_t repeat,
-                                           Indices<kLane...> /*lanes*/) {
-  constexpr int kWidth = sizeof...(kLane);
-  struct {
-    Pack<T, kWidth> of[16];
-  } rows, next;
-  TOPROPE_UNROLL
-  for (uint32_t i = 0; i < 16; ++i) rows.of[i] = load<T, kWidth>(source(repeat, i));
-  TOPROPE_UNROLL
-  for (int round = 0; round < 4; ++round, rows = next) {
-    TOPROPE_UNROLL
-    for (int i = 0; i < 8; ++i) {
-      const auto a = rows.of[i], b = rows.of[i + 8];
-      next.of[2 * i] = __builtin_shufflevector(a, b, kLane / 2 + kLane % 2 * kWidth...);
-      next.of[2 * i + 1] = __builtin_shufflevector(a, b, (kLane + kWidth) / 2 + kLane % 2 * kWidth...);
-    }
-  }
-  TOPROPE_UNROLL
-  for (uint32_t i = 0; i < 16; ++i) simd::store(target(repeat, i), rows.of[i]);
-}
-
 // side(repeat, row) is where each of sixteen rows of kWidth elements begins.
 template <class T, uint32_t kWidth, class Side>
 TOPROPE_INLINE void transpose_sixteen(Team /*team*/, const Side& target, const Side& source, uint32_t repeats) {
-  for (uint32_t i = 0; i < repeats; ++i) transpose_in_registers<T>(target, source, i, IndicesBelow<kWidth>{});
+  for (uint32_t repeat = 0; repeat < repeats; ++repeat) {
+    Pack<T, kWidth> rows[16];
+    TOPROPE_UNROLL
+    for (uint32_t i = 0; i < 16; ++i) rows[i] = load<T, kWidth>(source(repeat, i));
+    simd::transpose(rows);
+    TOPROPE_UNROLL
+    for (uint32_t i = 0; i < 16; ++i) simd::store(target(repeat, i), rows[i]);
+  }
 }
 
 }  // namespace toprope::ascendc::engine
