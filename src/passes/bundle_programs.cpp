@@ -134,10 +134,6 @@ class BundlePrograms : public Rewriter {
     return map(Fn::Not, {condition});
   }
 
-  void replace_all(const Values& old, const Values& values) {
-    for (size_t i = 0; i < old.size(); ++i) replace(old[i], values[i]);
-  }
-
   void visit(const Op& op) override {
     if (active_ == nullptr) return copy(op);
     if (op.code == Opcode::ProgramId && op.ints[0] == columns_.axis) return replace(op.result(), counted_from(first_));

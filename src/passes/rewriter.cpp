@@ -40,6 +40,10 @@ Int Rewriter::iteration(const Op& loop) {
   return (int_of(loop.blocks[0]->args[0]) - int_of(loop.operands[0])) / int_of(loop.operands[2]);
 }
 
+void Rewriter::replace_all(const Values& old, const Values& values) {
+  for (size_t i = 0; i < old.size(); ++i) replace(old[i], values[i]);
+}
+
 void Rewriter::copy_contents(const Block& block) {
   for (const Op* op : block.ops) {
     at(op->where);
@@ -52,11 +56,9 @@ void Rewriter::copy(const Op& op) {
   if (op.code == Opcode::If) return copy_if(op, [](const Value*) { return true; });
   if (op.code == Opcode::Scan) {
     const Block& body = *op.blocks[0];
-    const Values args = begin_combiner(mapped(op.operands));
-    for (size_t i = 0; i < args.size(); ++i) replace(body.args[i], args[i]);
+    replace_all(body.args, begin_combiner(mapped(op.operands)));
     copy_contents(body);
-    const Values results = end_scan(mapped(body.yields), op.ints[0], op.ints[1] != 0);
-    for (size_t i = 0; i < results.size(); ++i) replace(op.results[i], results[i]);
+    replace_all(op.results, end_scan(mapped(body.yields), op.ints[0], op.ints[1] != 0));
   } else if (op.results.empty()) {
     add(op.code, mapped(op.operands), std::nullopt, op);
   } else {

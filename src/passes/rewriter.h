@@ -24,6 +24,7 @@ class Rewriter : public Simplifier {
   virtual void visit(const ir::Op& op) { copy(op); }
 
   void replace(const ir::Value* old, ir::Value* value) { mapped_[old->id] = value; }
+  void replace_all(const ir::Values& old, const ir::Values& values);
   void copy(const ir::Op& op);
   void copy_contents(const ir::Block& block);
   // Copies a loop with only the `kept` variables. `enter` runs first in the new body.

@@ -303,8 +303,7 @@ Value* Slicer::slice_along(const Op& op, const Window& window) {
   wanted[axis] = window[axis];
   if (op.code == Opcode::Argsort) return cut_out(argsort(x, op.ints[0] != 0), wanted);
   const Block& body = *op.blocks[0];
-  const Values args = begin_combiner({x});
-  for (size_t i = 0; i < args.size(); ++i) replace(body.args[i], args[i]);
+  replace_all(body.args, begin_combiner({x}));
   copy_contents(body);
   return cut_out(end_scan(mapped(body.yields), axis, op.ints[1] != 0)[0], wanted);
 }
