@@ -26,11 +26,6 @@ class Read(NamedTuple):
     key: str | int
     value: Any
 
-    @property
-    def is_named_in_a_dict(self) -> bool:
-        """The launchers in C++ test these by themselves."""
-        return type(self.owner) is dict and type(self.key) is str
-
 
 def _are_current(reads: Iterable[Read]) -> bool:
     try:
@@ -111,6 +106,20 @@ class Watch:
 
     def add(self, reads: Iterable[Read]) -> None:
         self._reads = {(id(read.owner), read.key): read for read in reads} | self._reads
+
+    def share(self, reads: Iterable[Read]) -> list[tuple[dict[str, Any], str, Any]]:
+        """Gives back the names in dicts, which the launchers in C++ test by themselves, and adds the other reads."""
+        named, others = [], []
+        for read in reads:
+            if type(read.owner) is dict and type(read.key) is str:
+                named.append((read.owner, read.key, read.value))
+            else:
+                others.append(read)
+        self.add(others)
+        return named
+
+    def __bool__(self) -> bool:
+        return bool(self._reads)
 
     def refresh(self) -> None:
         if not _are_current(self._reads.values()):

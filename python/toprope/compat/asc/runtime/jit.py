@@ -172,13 +172,9 @@ class JITFunction(pyasc.JitFunction):
             for position, i in enumerate(self._runtime)
             if kinds[i] is np.bool_ or isinstance(arguments[i], type)
         ]
-        watched: list[Any] = [(vars(config), "platform", config.platform)]
-        for read in trace.reads.lasting():
-            if read.is_named_in_a_dict:
-                watched.append((read.owner, read.key, read.value))
-            else:
-                self._watch.add([read])
-                self._launch = self._watch.before(super()._launch)
+        watched = [(vars(config), "platform", config.platform), *self._watch.share(trace.reads.lasting())]
+        if self._watch:
+            self._launch = self._watch.before(super()._launch)
         return Lowered(text, self.source.file, chip, macros, is_on_gpu, conversions, watched)
 
     def __repr__(self) -> str:

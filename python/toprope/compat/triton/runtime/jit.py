@@ -46,12 +46,10 @@ class JITFunction(tile.Kernel):
     def _build(self, arguments: Sequence[dialect.Argument]) -> tuple[Any, CompiledKernel]:
         with frameless():
             function, trace = dialect.translate(self.source, arguments)
-        for read in trace.reads.lasting():
-            if read.is_named_in_a_dict:
-                self.watch(read.owner, read.key, read.value)
-            else:
-                self._watch.add([read])
-                self.launch = self._watch.before(super().launch)
+        for named in self._watch.share(trace.reads.lasting()):
+            self.watch(*named)
+        if self._watch:
+            self.launch = self._watch.before(super().launch)
         # The base class keeps the handle where the collector cannot see it.
         return function, CompiledKernel(weakref.proxy(self), function)
 
