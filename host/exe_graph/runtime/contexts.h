@@ -125,19 +125,23 @@ class TilingData {
   const void* GetData() const { return bytes_; }
   size_t GetCapacity() const { return kCapacity; }
   size_t GetDataSize() const { return size_; }
-  void SetDataSize(size_t size) { size_ = size; }
+  void SetDataSize(size_t size) {
+    size_ = size;
+    if (size > largest_) largest_ = size;
+  }
 
   // For the next call. Zeroing the whole capacity would take as long as the rest of a small one.
   TilingData& cleared() {
-    std::memset(bytes_, 0, size_ < kCapacity ? size_ : kCapacity);
-    return size_ = 0, *this;
+    std::memset(bytes_, 0, largest_ < kCapacity ? largest_ : kCapacity);
+    size_ = largest_ = 0;
+    return *this;
   }
 
   template <class T>
   ge::graphStatus Append(const T* values, size_t count) {
     if (size_ > kCapacity || count > (kCapacity - size_) / sizeof(T)) return ge::GRAPH_FAILED;
     std::memcpy(bytes_ + size_, values, count * sizeof(T));
-    size_ += count * sizeof(T);
+    SetDataSize(size_ + count * sizeof(T));
     return ge::GRAPH_SUCCESS;
   }
 
@@ -148,6 +152,7 @@ class TilingData {
 
  private:
   alignas(64) char bytes_[kCapacity] = {};
+  size_t largest_ = 0;  // size since it was cleared
   size_t size_ = 0;
 };
 
