@@ -37,8 +37,16 @@ struct Reducer {
 // `absorb(line, from, into)` replaces element `into` by the combination of `from` and itself.
 template <class Absorb>
 TOPROPE_INLINE void scan(int lines, int length, Absorb absorb) {
+  // Runs are first scanned by a thread each, which is least work, and are as long as leaves a quarter of the threads
+  // busy.
+  int run = 1;
+  while (run < length && lines * ceil_div(length, 2 * run) >= blockDim.x / 4) run *= 2;
+  for_all(lines * ceil_div(length, run), [&](int i) {
+    const int first = i / lines * run;
+    for (int into = first + 1; into < smaller(first + run, length); ++into) absorb(i % lines, into - 1, into);
+  });
   // Sklansky's network: each run of `width` is already scanned, and every second one takes in the end of its left.
-  for (int width = 1; width < length; width *= 2) {
+  for (int width = run; width < length; width *= 2) {
     for_all(lines * length, [&](int i) {
       if (const int into = i % length; (into & width) != 0) absorb(i / length, (into & -width) - 1, into);
     });

@@ -125,7 +125,8 @@ const Executable& Program::executable(const Conditions& conditions) {
   for (const Variant& variant : variants_) {
     if (variant.conditions == conditions) return *variant.executable;
   }
-  std::unique_ptr<Executable> built = (options_.is_whole ? build_whole : build)(*function_, conditions);
+  const bool is_whole = options_.is_whole || is_worth_cutting(*function_, conditions);
+  std::unique_ptr<Executable> built = (is_whole ? build_whole : build)(*function_, conditions);
   return *variants_.emplace_back(Variant{conditions, std::move(built)}).executable;
 }
 

@@ -24,6 +24,9 @@ constexpr PieceLimits kGpuLimits{8192, 8192, 32768, 64, 128, 256, 64};
 constexpr int64_t kUnalignedPiece = 1024;
 constexpr int64_t kAlignment = 1024;
 
+// TOPROPE_ALSO_COMPILE should meet the pieces that a GPU would.
+bool is_for_gpu(Device device) { return device.is_cuda() || !environment("TOPROPE_ALSO_COMPILE").empty(); }
+
 // Allocates the workspaces whose sizes a function yields, and makes them the last arguments that it has.
 class Workspaces {
  public:
@@ -93,8 +96,7 @@ class Stages : public Executable {
     const Overlaps& overlaps = conditions.overlaps;
     Collapsed collapsed = collapse_scatters(remove_dead_code(simplify(function)), overlaps);
     shared_workspaces_ = std::move(collapsed.workspaces);
-    // TOPROPE_ALSO_COMPILE should meet the pieces that a GPU would.
-    const bool for_gpu = device_.is_cuda() || !environment("TOPROPE_ALSO_COMPILE").empty();
+    const bool for_gpu = is_for_gpu(device_);
     PieceLimits limits = for_gpu ? kGpuLimits : kCpuLimits;
     if (conditions.lanes < 4) limits.wanted_streaming = kUnalignedPiece;
     for (Part& part : collapsed.parts) {
@@ -132,6 +134,20 @@ class Stages : public Executable {
 };
 
 }  // namespace
+
+// Pieces run in any order, so no access may depend on another.
+bool is_worth_cutting(const ir::Function& function, const Conditions& conditions) {
+  if (!is_for_gpu(conditions.device)) return false;
+  using enum ir::Opcode;
+  const Aliasing aliasing(function, conditions.overlaps);
+  bool is_large = false, is_bound = false;
+  ir::walk(*function.body, [&](const ir::Op& op) {
+    is_large |= op.code == Load && op.result()->type.count() > 2 * kGpuLimits.wanted;
+    is_bound |= op.code == ProgramId || op.code == NumPrograms || op.code == While ||
+                (has_effect(op) && op.code != Store) || (touches_memory(op) && aliasing.conflicts_anywhere(op));
+  });
+  return is_large && !is_bound;
+}
 
 std::unique_ptr<Executable> build_whole(const ir::Function& function, const Conditions& conditions) {
   return std::make_unique<Stages>(function, conditions);

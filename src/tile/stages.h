@@ -6,6 +6,9 @@
 
 namespace toprope::tile {
 
+// Whether a program that was not written as a whole may be built as one, and gains by it.
+bool is_worth_cutting(const ir::Function& function, const Conditions& conditions);
+
 std::unique_ptr<Executable> build_whole(const ir::Function& function, const Conditions& conditions);
 
 }  // namespace toprope::tile

@@ -1,4 +1,4 @@
-"""Sorts, transposes, and scans and sums down columns, at the sizes where the CPU changes its method."""
+"""Sorts, transposes, and scans and sums down columns, at the sizes where a device changes its method."""
 
 import numpy as np
 import pytest
@@ -54,3 +54,28 @@ def test_a_scan_and_a_sum_down_columns(device, reverse):
     order = slice(None, None, -1 if reverse else 1)
     expected = (np.cumsum(x[:, order] + 1, 1) - 1)[:, order].sum(0)
     np.testing.assert_array_equal(computed(device, x, function), expected)
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((1, 3000), 1), ((5, 301), 1), ((70, 90), 0), ((200, 33), 1)])
+def test_a_scan_whose_order_matters(device, shape, axis):
+    def latest_positive(w, x):
+        earlier, later = w.begin_combiner([x])
+        return w.end_scan([w.op("select", w.op("gt", later, 0), later, earlier)], axis, False)[0]
+
+    x = np.random.default_rng(0).integers(-900, 99, shape, np.int32)
+    places = np.maximum.accumulate(np.indices(shape)[axis] * (x > 0), axis)
+    np.testing.assert_array_equal(computed(device, x, latest_positive), np.take_along_axis(x, places, axis))
+
+
+@pytest.mark.parametrize(
+    ("function", "reference"),
+    [
+        (lambda w, x: w.argsort(x, False), lambda x: np.argsort(x, kind="stable")),
+        (lambda w, x: w.permute(x, (1, 0)), np.transpose),
+        (lambda w, x: w.reduce("add", x, 0), lambda x: x.sum(0)),
+        (lambda w, x: w.op("sub", x, w.reduce("max", w.reduce("add", x, 1), 0)), lambda x: x - x.sum(1).max()),
+    ],
+)
+def test_a_tile_that_a_gpu_cuts_into_pieces(device, function, reference):
+    x = np.random.default_rng(0).integers(-99, 99, (150, 700), np.int32)
+    np.testing.assert_array_equal(computed(device, x, function), reference(x))
