@@ -46,6 +46,7 @@ struct Fault {
   };
 
   uint32_t state = kNone;
+  uint32_t alarms = 1;   // on a GPU, one more at each Ctrl-C and one more a moment later
   const Notice* notice;  // if not null, this and the values are all there is
   Place place;
   char operation[64];  // may be empty
@@ -117,6 +118,17 @@ inline TOPROPE_COLD void report(Fault* fault, Site site, const char* operation, 
   if (!fault->claim()) return;
   fault->describe(site, operation, format, {a, b, c, d, e, f});
   fault->publish();
+}
+
+// What a long loop on a GPU asks now and then: whether to end, for a fault or because it has outlived a Ctrl-C.
+// `first_alarms` starts as 0.
+TOPROPE_INLINE bool is_told_to_stop(Fault* fault, uint32_t& first_alarms) {
+  const uint32_t alarms = *static_cast<volatile uint32_t*>(&fault->alarms);
+  if (first_alarms == 0) first_alarms = alarms;
+  if (alarms - first_alarms >= 2) {
+    report(fault, {"", 0}, "", "a GPU kernel was stopped by Ctrl-C, and its outputs are partly written");
+  }
+  return fault->is_raised();
 }
 
 TOPROPE_INLINE void report(Fault* fault, const Fault::Notice* notice, int64_t a = 0, int64_t b = 0) {

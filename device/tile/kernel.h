@@ -27,9 +27,9 @@ TOPROPE_INLINE int take_digit(uint32_t& number, uint32_t base, uint64_t reciproc
 }
 
 // A load that faults gives zeros, on which a `while` might never end.
-TOPROPE_INLINE bool must_stop(const Fault* fault, uint32_t trips) {
+TOPROPE_INLINE bool must_stop(Fault* fault, uint32_t trips, [[maybe_unused]] uint32_t& first_alarms) {
 #if TOPROPE_CUDA
-  return trips % 1024 == 0 && __syncthreads_or(threadIdx.x == 0 && fault->is_raised()) != 0;
+  return trips % 1024 == 0 && __syncthreads_or(threadIdx.x == 0 && is_told_to_stop(fault, first_alarms)) != 0;
 #else
   return trips % 1024 == 0 && fault->is_raised();
 #endif

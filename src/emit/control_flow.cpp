@@ -87,6 +87,17 @@ void advance_loop(Context& context, const Op& loop) {
   }
 }
 
+// Sums that other threads read after the loop move to a storage of their own, so that they need not be in memory during
+// it.
+void release_sums(Context& context, const Op& loop) {
+  for (const Carried& carried : carried_values(loop)) {
+    const Op* dot = carried.next->op;
+    if (dot == nullptr || !uses_tensor_cores(*dot) || !context.schedule.is_rearranged(carried.result)) continue;
+    context.storage(carried.result) = {};
+    fill(context, context.declare(carried.result), carried.arg);
+  }
+}
+
 void emit_for(Context& context, const Op& op) {
   Code& code = context.code;
   const Block& body = *op.blocks[0];
@@ -122,9 +133,9 @@ void emit_while(Context& context, const Op& op) {
     emit_block(context, *op.blocks[0]);
     code.line("{} = {};", goes_on, context.name(op.blocks[0]->yields[0]));
     advance_loop(context, op);
-    code.line("if (must_stop(fault, {})) return;", trips);
+    code.line("if (must_stop(fault, {0}, {0}_alarms)) return;", trips);
   });
-  code.close(fmt::format("for (uint32_t {0} = 1; {1}; ++{0})", trips, goes_on));
+  code.close(fmt::format("for (uint32_t {0} = 1, {0}_alarms = 0; {1}; ++{0})", trips, goes_on));
 }
 
 void emit_if(Context& context, const Op& op) {
@@ -158,7 +169,7 @@ void emit_op(Context& context, const Op& op) {
     case Opcode::Print: return op.ints.size() > 1 ? emit_probe(context, op) : emit_print(context, op);
     case Opcode::Check: return emit_check(context, op);
     case Opcode::Exit: return context.code.line("{}return;", context.choices.has_async_loads ? "await_chunks(); " : "");
-    case Opcode::For: return emit_for(context, op);
+    case Opcode::For: return emit_for(context, op), release_sums(context, op);
     case Opcode::While: return emit_while(context, op);
     case Opcode::If: return emit_if(context, op);
     default: fail<InternalError>("{} must be lowered before it is emitted", name(op.code));

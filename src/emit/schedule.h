@@ -33,6 +33,7 @@ class Schedule {
 
   // A tile of one element always is.
   bool is_held(const ir::Value* value) const { return facts_[value->id].held; }
+  bool is_rearranged(const ir::Value* value) const { return facts_[value->id].demand.is_rearranged(); }
   Lifetime lifetime(const ir::Value* value) const { return facts_[value->id].lifetime; }
   // From the operation to the end of its blocks.
   Lifetime extent(const ir::Op& op) const { return extents_.at(&op); }

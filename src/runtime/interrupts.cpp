@@ -23,9 +23,16 @@ struct Code {
   const Code* next;
 };
 
+struct Alarms {
+  uint32_t& count;
+  timer_t again;
+  const Alarms* next;
+};
+
 enum class State { Idle, Running, Pressed, Stopping };
 
 std::atomic<const Code*> kernel_code;
+std::atomic<const Alarms*> gpu_alarms;
 std::atomic<State> state;
 std::atomic<bool> has_stopped;
 // Each has a cache line, since its thread writes it for every task.
@@ -60,11 +67,22 @@ void divert([[maybe_unused]] mcontext_t& registers) {
 
 bool move_state(State from, State to) { return state.compare_exchange_strong(from, to); }
 
+void sound(sigval count) { __atomic_add_fetch(static_cast<uint32_t*>(count.sival_ptr), 1, __ATOMIC_RELAXED); }
+
+void alarm_gpus() {
+  constexpr itimerspec kOnce{.it_value = kSchedule.it_value};
+  for (const Alarms* alarms = gpu_alarms; alarms != nullptr; alarms = alarms->next) {
+    sound({.sival_ptr = &alarms->count});
+    timer_settime(alarms->again, 0, &kOnce, nullptr);
+  }
+}
+
 // The timer and the threads use SIGINT too, marked as ours, so that no other signal is taken from the program.
 void on_signal(int number, siginfo_t* info, void* context) {
   const sigval ours{.sival_ptr = &earlier};
   if ((info->si_code != SI_TIMER && info->si_code != SI_QUEUE) || info->si_value.sival_ptr != ours.sival_ptr) {
     if (move_state(State::Running, State::Pressed)) timer_settime(timer, 0, &kSchedule, nullptr);
+    alarm_gpus();
     (earlier.sa_flags & SA_SIGINFO) != 0 ? earlier.sa_sigaction(number, info, context) : earlier.sa_handler(number);
     return;
   }
@@ -111,6 +129,7 @@ bool run_with_way_out(IndexedTask task, int64_t index) {
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] {
   state = State::Idle;
   is_watched = false;
+  gpu_alarms = nullptr;
   for (Serving& place : serving) place.thread = 0;
 });
 
@@ -128,6 +147,16 @@ void stop_launches_on_ctrl_c(bool stops) {
 }
 
 bool has_foreign_ctrl_c_handler() { return !is_watched || current_action().sa_sigaction != on_signal; }
+
+void add_alarms(uint32_t& alarms) {
+  // Not a signal, since the program may have another handler by then.
+  sigevent event{.sigev_value = {.sival_ptr = &alarms}, .sigev_notify = SIGEV_THREAD};
+  event.sigev_notify_function = sound;
+  timer_t again = nullptr;
+  if (timer_create(CLOCK_MONOTONIC, &event, &again) != 0) return;
+  auto* added = new Alarms{alarms, again, gpu_alarms};
+  while (!gpu_alarms.compare_exchange_weak(added->next, added)) continue;
+}
 
 void add_kernel_code(uintptr_t begin, uintptr_t end) {
   auto* code = new Code{begin, end, kernel_code};

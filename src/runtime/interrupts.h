@@ -1,4 +1,4 @@
-// Lets Ctrl-C stop a CPU kernel that would never end, at no cost to its loops.
+// Lets Ctrl-C stop a kernel that would never end; on the CPU, at no cost to its loops.
 //
 // A launch that is still running a moment after Ctrl-C has its threads signalled until each is caught inside compiled
 // kernel code, where it holds none of the C library's locks, and from there it jumps back to the launch.
@@ -23,6 +23,9 @@ void stop_launches_on_ctrl_c(bool stops);
 
 // Whether a program has set a handler since then.
 bool has_foreign_ctrl_c_handler();
+
+// Has Ctrl-C count in a GPU's Fault::alarms from now on.
+void add_alarms(uint32_t& alarms);
 
 void add_kernel_code(uintptr_t begin, uintptr_t end);
 

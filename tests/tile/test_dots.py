@@ -49,6 +49,24 @@ def test_a_tiled_product_of_any_size(device, dtype, block, transposed):
         np.testing.assert_array_equal(device.get(out), a.astype(np.float64) @ b.astype(np.float64))
 
 
+@triton.jit
+def turned_product(a, b, out, steps):
+    places = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+    total = tl.full((64, 64), 1, tl.float32)
+    for step in range(steps):
+        total = tl.dot(tl.load(a + step * 4096 + places), tl.load(b + step * 4096 + places), total)
+    tl.store(out + places, tl.trans(total) - total)
+
+
+@pytest.mark.parametrize("steps", [0, 5])
+def test_sums_that_are_rearranged_after_their_loop(device, steps):
+    a, b = np.random.default_rng(0).integers(-4, 5, (2, 5, 64, 64))
+    out = device.put(np.ones((64, 64), np.float32))
+    turned_product[1,](device.put(np.float16(a)), device.put(np.float16(b)), out, steps)
+    total = (a @ b)[:steps].sum(0)
+    np.testing.assert_array_equal(device.get(out), total.T - total)
+
+
 def test_one_product_too_deep_for_shared_memory(device):
     rng = np.random.default_rng(0)
     a, b, out = (rng.integers(-4, 5, shape).astype(np.float16) for shape in [(64, 1024), (1024, 80), (64, 80)])

@@ -8,6 +8,7 @@
 #include <new>
 
 #include "runtime/faults.h"
+#include "runtime/interrupts.h"
 
 namespace toprope::cuda {
 namespace {
@@ -97,6 +98,7 @@ Gpu::Gpu(int index) {
   void* record = nullptr;
   check(api.allocate_host(&record, sizeof(Fault), kPortableAndMapped), "allocate the fault record");
   fault = new (record) Fault;
+  add_alarms(fault->alarms);
   const PoolProperties properties{.device = index};
   check(api.create_pool(&pool_, &properties), "create a memory pool");
   uint64_t kept = kKeptScratchBytes;
