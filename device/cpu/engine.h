@@ -56,9 +56,18 @@ TOPROPE_INLINE void write(const Global& at, T value) {
   store_one(at.address, value);
 }
 
-TOPROPE_INLINE void zero_flags(Core& state) {
+// There is no quicker way than those.
+TOPROPE_INLINE bool read_at_once(Local /*at*/, bool /*is_inside*/, auto& /*value*/) { return false; }
+TOPROPE_INLINE bool write_at_once(Local /*at*/, bool /*is_inside*/, auto /*value*/) { return false; }
+
+inline TOPROPE_OUTLINE void clear_flags(Core& state) {
+  state.state.has_flags = true;
   __builtin_memset(state.flags, 0, sizeof state.flags);
   __builtin_memset(state.reserved_events, 0, sizeof state.reserved_events);
+}
+
+TOPROPE_INLINE void prepare_flags() {
+  if (TOPROPE_UNLIKELY(!core().state.has_flags)) clear_flags(core());
 }
 
 // Words that cores share.

@@ -87,10 +87,15 @@ TOPROPE_INLINE void store_some(char* target, Pack<T, kCount> pack, uint32_t bits
   }
 }
 
+// A function may offer a quicker one for its usual case.
+template <class Function>
+concept HasUsual = requires(Function function) {
+  function.usual();
+};
+
 template <class Out, int kCount, class Function, class... Packs>
 TOPROPE_INLINE Pack<Out, kCount> apply(const Function& function, uint32_t index, Packs... packs) {
-  // One test for the whole pack, where the function has a usual case.
-  if constexpr (requires { function.usual(); }) {
+  if constexpr (HasUsual<Function>) {
     if (TOPROPE_LIKELY(function.is_usual())) return apply<Out, kCount>(function.usual(), index, packs...);
   }
   Pack<Out, kCount> result;

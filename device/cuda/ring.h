@@ -25,25 +25,30 @@ struct alignas(16) Command {
   alignas(16) char work[192];
 };
 
+struct Range {
+  uint32_t begin;
+  uint32_t end;
+};
+
 // The bytes of the UB that a command touches. Its size keeps the lanes' reads in different banks.
 struct alignas(16) Footprint {
   static constexpr int kMostRanges = 8;
 
-  struct Range {
-    uint32_t begin;
-    uint32_t end;
-  } ranges[kMostRanges];
-  uint32_t written;  // a bit for each range
+  Range ranges[kMostRanges];
+  // One range each, which is quicker to test. They are emptied once the command is known to be finished.
+  struct alignas(16) Around {
+    Range written;
+    Range touched;
+  } around;
 };
 
-// One load gives the scalar warp all of this.
+// What the scalar warp knows. Only waiting brings it up to date, so the compiler may keep it in registers.
 struct alignas(16) Progress {
   uint32_t issued;
-  uint32_t done;
-  uint32_t in_lockstep;
-  uint32_t unused;
+  uint32_t finished;
+  uint32_t most_open;  // after a command is posted; 0 in lockstep
 
-  TOPROPE_INLINE uint32_t open() const { return issued - done; }
+  TOPROPE_INLINE uint32_t open() const { return issued - finished; }
   TOPROPE_INLINE uint32_t slot() const { return issued % kSlots; }
 };
 
@@ -60,6 +65,9 @@ struct Block {
   uint64_t barriers[kSlots];
   alignas(16) uint64_t partial_results[kWorkerThreads / 32];
   Progress progress;
+  uint32_t done;  // the workers' own count
+  uint32_t waits;
+  uint32_t first_alarms;
   Core core;
 };
 
@@ -75,74 +83,93 @@ TOPROPE_INLINE uint32_t lane() { return threadIdx.x % 32; }
 TOPROPE_INLINE bool is_leader() { return lane() == 0; }
 TOPROPE_INLINE constexpr uint64_t lowest_address() { return 1UL << 32; }
 TOPROPE_INLINE uint32_t shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }
+TOPROPE_INLINE uint32_t barrier_of(uint32_t number) { return shared_address(&block().barriers[number % kSlots]); }
 
-// The lanes may see different values of `done`, so they vote before they act on it.
-TOPROPE_INLINE Progress progress() {
-  Progress now;
-  asm volatile("ld.volatile.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
-               : "=r"(now.issued), "=r"(now.done), "=r"(now.in_lockstep), "=r"(now.unused)
-               : "r"(shared_address(&block().progress))
-               : "memory");
-  return now;
+// How many commands followed the one in this lane's slot.
+TOPROPE_INLINE uint32_t commands_since() { return (block().progress.issued - 1 - lane()) % kSlots; }
+
+[[noreturn]] inline TOPROPE_OUTLINE void stop();
+
+inline TOPROPE_COLD void stop_if_told() {
+  if (__any_sync(kWholeWarp, is_leader() && is_told_to_stop(block().launch.fault, block().first_alarms))) stop();
 }
 
-// Waits until no more than this many commands are unfinished.
-TOPROPE_INLINE Progress wait_until_open(uint32_t most) {
-  for (;;) {
-    if (const Progress now = progress(); __all_sync(kWholeWarp, now.open() <= most)) return now;
-  }
+// An endless loop comes by here, unless it only computes or follows raw pointers.
+TOPROPE_INLINE void count_wait() {
+  if (TOPROPE_UNLIKELY(++block().waits % 8192 == 0)) stop_if_told();
 }
 
-// Whether the command in this lane's slot touches the range, or writes it.
-TOPROPE_INLINE bool touches(uint32_t offset, uint32_t bytes, bool writers_only) {
+// Waits until no more commands are unfinished than any lane allows.
+inline TOPROPE_OUTLINE void wait_until_open(uint32_t most) {
+  Block& state = block();
+  const uint32_t issued = state.progress.issued, since = commands_since();
+  uint32_t done;
+  do {
+    done = *static_cast<volatile uint32_t*>(&state.done);
+  } while (__any_sync(kWholeWarp, issued - done > most));
+  if (!TOPROPE_UB_IS_SHARED) __threadfence_block();
+  state.progress.finished = done;
+  if (since >= issued - done) state.footprints[lane()].around = {};
+  count_wait();
+}
+
+// Waits for the commands whose lanes say so.
+TOPROPE_INLINE void wait_for(bool is_awaited) { wait_until_open(is_awaited ? commands_since() : kSlots); }
+
+TOPROPE_INLINE bool is_busy() { return block().progress.open() != 0; }
+
+// Whether the command in this lane's slot may be unfinished, and touches the range.
+TOPROPE_INLINE bool touches(uint32_t offset, uint32_t bytes) {
   const Footprint footprint = block().footprints[lane()];
   int32_t overlaps = 0;
   TOPROPE_UNROLL
-  for (int i = 0; i < Footprint::kMostRanges; ++i) {
-    const int32_t counts = writers_only ? footprint.written << (31 - i) : -1;
-    overlaps |= counts & overlap_sign(footprint.ranges[i].begin, footprint.ranges[i].end, offset, offset + bytes);
-  }
-  return overlaps < 0;
+  for (const Range range : footprint.ranges) overlaps |= overlap_sign(range.begin, range.end, offset, offset + bytes);
+  return (overlaps & static_cast<int32_t>(commands_since() - block().progress.open())) < 0;
 }
-
-// Waits for the commands whose lanes say so, and for a free slot.
-TOPROPE_INLINE Progress wait_for(bool is_awaited, Progress now) {
-  const uint32_t later = (now.issued - 1 - lane()) % kSlots;  // commands since the one in this lane's slot
-  const uint32_t most = is_awaited ? later : kSlots - 1;
-  while (TOPROPE_UNLIKELY(__any_sync(kWholeWarp, now.open() > most))) now = progress();
-  return now;
-}
-
-TOPROPE_INLINE void wait_for_range(uint32_t offset, uint32_t bytes, bool writers_only) {
-  wait_for(touches(offset, bytes, writers_only), progress());
-}
-
-TOPROPE_INLINE Progress wait_for_slot() { return wait_until_open(kSlots - 1); }
 
 // Hands the slot to the workers, who also wait for `bytes` of bulk copies to land.
 TOPROPE_INLINE void post(Progress now, uint32_t bytes = 0) {
 #ifdef TOPROPE_BULK_COPIES
-  block().progress.issued = now.issued + 1;
   asm volatile(
       "{ .reg .pred p; elect.sync _|p, 0xffffffff; @p mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1; }" ::"r"(
-          shared_address(&block().barriers[now.slot()])),
+          barrier_of(now.issued)),
       "r"(bytes)
       : "memory");
+  block().progress.issued = now.issued + 1;
 #else
   __threadfence_block();
   *static_cast<volatile uint32_t*>(&block().progress.issued) = now.issued + 1;
 #endif
 }
 
+// Follows each post, so that a slot is always free.
+TOPROPE_INLINE void make_room(Progress before) {
+  if (TOPROPE_UNLIKELY(before.open() >= before.most_open)) wait_until_open(before.most_open);
+}
+
+TOPROPE_INLINE bool has_arrived(uint32_t number) {
+#ifdef TOPROPE_BULK_COPIES
+  uint32_t has;
+  asm volatile("{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+               : "=r"(has)
+               : "r"(barrier_of(number)), "r"(number / kSlots % 2)
+               : "memory");
+  return has != 0;
+#else
+  const bool has = *static_cast<volatile uint32_t*>(&block().progress.issued) != number;
+  __threadfence_block();
+  return has;
+#endif
+}
+
 TOPROPE_INLINE void await_command(uint32_t number) {
 #ifdef TOPROPE_BULK_COPIES
   asm volatile("{ .reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra again; }" ::"r"(
-                   shared_address(&block().barriers[number % kSlots])),
+                   barrier_of(number)),
                "r"(number / kSlots % 2)
                : "memory");
 #else
-  while (*static_cast<volatile uint32_t*>(&block().progress.issued) == number) __nanosleep(20);
-  __threadfence_block();
+  while (!has_arrived(number)) __nanosleep(20);
 #endif
 }
 
@@ -160,10 +187,10 @@ TOPROPE_INLINE void open_ring(const Launch& launch) {
     reinterpret_cast<uint4*>(&state.launch)[threadIdx.x] = part;
   } else if (threadIdx.x >= kWorkerThreads) {
     state.footprints[lane()] = {};
-    state.written[lane()] = {reinterpret_cast<const char*>(kHighest<int64_t>), nullptr};
-    state.progress = {};
+    state.progress = {.most_open = launch.in_lockstep ? 0 : kSlots - 1};
+    state.done = state.waits = state.first_alarms = 0;
 #ifdef TOPROPE_BULK_COPIES
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(&state.barriers[lane()])) : "memory");
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barrier_of(lane())) : "memory");
 #endif
   }
   __syncthreads();
@@ -171,9 +198,13 @@ TOPROPE_INLINE void open_ring(const Launch& launch) {
 
 // Lets the workers go once they have finished.
 TOPROPE_INLINE void close_ring() {
-  const Progress now = wait_for_slot();
+  const Progress now = block().progress;
   block().commands[now.slot()].handler = kLastCommand;
   post(now);
+#ifdef TOPROPE_BULK_COPIES
+  // A thread's copies must land before it exits.
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
 }
 
 }  // namespace toprope::ascendc::engine

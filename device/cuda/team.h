@@ -12,6 +12,20 @@ struct Squad {
   static TOPROPE_INLINE uint32_t rank() { return lane(); }
   static TOPROPE_INLINE void sync() { __syncwarp(); }
 
+  static TOPROPE_INLINE uint32_t from(uint32_t member, uint32_t value) {
+    return __shfl_sync(kWholeWarp, value, member);
+  }
+
+  // Of this member's value and those before it.
+  static TOPROPE_INLINE uint32_t running_sum(uint32_t value) {
+    TOPROPE_UNROLL
+    for (uint32_t step = 1; step < kSize; step *= 2) {
+      const uint32_t before = __shfl_up_sync(kWholeWarp, value, step);
+      if (rank() >= step) value += before;
+    }
+    return value;
+  }
+
   // Every member gets the result.
   template <class Combine, class T>
   static TOPROPE_INLINE T combine(Combine combine, T value) {
@@ -176,6 +190,7 @@ TOPROPE_INLINE void move_rows(Team /*team*/, char* target, uint64_t target_strid
 // The hardware's own float addition is left alone only because it flushes subnormals.
 template <class T, class Combine>
 TOPROPE_INLINE void combine_one(char* target, T value, Combine combine) {
+  __builtin_assume(__isGlobal(target));
   if constexpr (Combine::kAdds && kOneOf<T, int32_t, float>) {
     if (kIsInteger<T> || simd::abs(value) >= 0x1p-100F) {
       atomicAdd(reinterpret_cast<T*>(target), value);

@@ -16,6 +16,8 @@ namespace {
 constexpr size_t kMostSlots = 8;
 constexpr size_t kMostSteps = 12;
 
+constexpr std::string_view kSum = "ReduceSum";
+
 // The count form's arguments are its tensors, perhaps a scalar, and the count.
 struct Signature {
   size_t tensors;
@@ -27,7 +29,7 @@ struct Signature {
 using Signatures = std::map<std::string_view, Signature>;
 
 Signatures fusible_instructions() {
-  Signatures all{{"Cast", {2, 1, false, 2}}, {"Duplicate", {1, 1}}, {"CreateVecIndex", {1, 1}}};
+  Signatures all{{"Cast", {2, 1, false, 2}}, {"Duplicate", {1, 1}}, {"CreateVecIndex", {1, 1}}, {kSum, {3, 0}}};
   constexpr Signature kByForm[] = {{2, 0}, {3, 0}, {2, 1}, {3, 0, true, 2}, {2, 1, true, 2}};
   for (int op = 0; op < static_cast<int>(Op::kCount); ++op) {
     const Instruction instruction = describe(static_cast<Op>(op));
@@ -84,6 +86,7 @@ struct Statement {
   size_t semicolon;
   std::vector<std::string> operands;  // the target, then the sources
   std::string count;
+  bool is_sum = false;
   bool reads_memory = false;
 };
 
@@ -105,6 +108,7 @@ std::optional<Statement> parse_statement(const Tokens& tokens, const Signatures&
   const auto found = instructions.find(tokens[statement.name].text);
   if (found == instructions.end()) return std::nullopt;
   const Signature& signature = found->second;
+  statement.is_sum = found->first == kSum;
   size_t open = statement.name + 1;
   if (tokens[open] == "<") {
     const size_t close = tokens.angle_closer(open);
@@ -128,13 +132,19 @@ std::optional<Statement> parse_statement(const Tokens& tokens, const Signatures&
   return statement;
 }
 
-// The statements from `begin` on that can run as one loop.
+// The statements from `begin` on that can run as one loop. A sum of one of its results ends it.
 std::vector<Statement> parse_run(const Tokens& tokens, const Signatures& instructions, size_t begin) {
   std::vector<Statement> run;
   std::set<std::string> slots;
   while (run.size() < kMostSteps) {
     std::optional<Statement> next = parse_statement(tokens, instructions, begin);
     if (!next || (!run.empty() && (next->reads_memory || next->count != run[0].count))) break;
+    if (next->is_sum) {
+      const auto is_summed = [&](const Statement& earlier) { return earlier.operands[0] == next->operands[0]; };
+      next->operands = {next->operands[1]};
+      if (slots.size() < kMostSlots && std::ranges::any_of(run, is_summed)) run.push_back(*std::move(next));
+      break;
+    }
     slots.insert(next->operands.begin(), next->operands.end());
     if (slots.size() > kMostSlots) break;
     begin = skip_barrier(tokens, next->semicolon + 1);
@@ -144,6 +154,7 @@ std::vector<Statement> parse_run(const Tokens& tokens, const Signatures& instruc
 }
 
 void rewrite(Tokens& tokens, const std::vector<Statement>& run) {
+  const char* opening = run.back().is_sum ? "::toprope::ascendc::fuse_before(" : "::toprope::ascendc::fuse(";
   std::map<std::string, size_t> slots;
   for (size_t i = 0; i < run.size(); ++i) {
     const Statement& statement = run[i];
@@ -152,8 +163,8 @@ void rewrite(Tokens& tokens, const std::vector<Statement>& run) {
       used.push_back(slots.emplace(operand, slots.size()).first->second);
     tokens.erase(i == 0 ? statement.begin : run[i - 1].semicolon + 1, statement.name);
     tokens.insert_before(statement.name, fmt::format("{}::toprope::ascendc::in_slots<{}>(::toprope::ascendc::step::",
-                                                     i == 0 ? "::toprope::ascendc::fuse(" : "", fmt::join(used, ", ")));
-    tokens.replace(statement.semicolon, i + 1 == run.size() ? "));" : "),");
+                                                     i == 0 ? opening : "", fmt::join(used, ", ")));
+    tokens.replace(statement.semicolon, i + 1 == run.size() ? "));" : run[i + 1].is_sum ? "))(" : "),");
   }
 }
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -25,6 +26,10 @@ def interpret(gm, steps):
             for done in range(0, count, 64):
                 size = min(64, count - done)
                 ub[a + done :][:size] = ub[b + done :][:size] + 1
+        elif kind == 6:
+            ub[a : a + count] = gm[b + 1 :][:count]
+        elif kind == 7:
+            gm[4096 + a // 2 :][:count] = np.maximum(gm[4096 + a // 2 :][:count], ub[b : b + count])
         elif kind == 4:
             gm[4096 + a // 2] = ub[b]
         else:
@@ -37,10 +42,10 @@ def test_random_steps_with_no_flags(library, plain_device, seed):
     random = np.random.default_rng(seed)
     steps = np.stack(
         [
-            random.choice(6, 600, p=[0.3, 0.2, 0.3, 0.1, 0.05, 0.05] if seed % 2 else [0.5, 0.1, 0.4, 0, 0, 0]),
+            random.choice([0, 0, 1, 2, 2, 2, 3, 3, 4, 5, 6, 7] if seed % 2 else [0, 0, 0, 1, 2, 2, 2, 6, 7], 600),
             random.integers(20, size=600) * 144,
             random.integers(42, size=600) * 144,
-            random.choice([8, 72, 512, 2048], 600),
+            random.choice([8, 72, 512, 2048] if seed < 6 else [8, 32, 64], 600),
         ],
         axis=1,
     ).astype(np.int32)
@@ -73,6 +78,29 @@ def test_fused_statements_round_twice_and_allow_for_aliases(library, plain_devic
     x += count == 1
     product += 1
     np.testing.assert_array_equal(plain_device.get(memory), values)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@pytest.mark.parametrize(
+    ("count", "sum_at", "start"), [(1, 64, 0), (37, 0, 0), (3001, 4000, 64), (2048, 80, 64), (99, 0, 1)]
+)
+def test_a_sum_fused_with_the_statement_before_it(library, plain_device, dtype, count, sum_at, start):
+    values = np.random.default_rng(0).integers(-3, 4, 4096).astype(dtype)
+    memory = plain_device.put(values)
+    library.sum_of_squares[1](memory, dtype == np.float16, count, sum_at, start)
+    values[start:][:count] **= 2
+    values[sum_at] = values[-1] = values[start:][:count].sum(dtype=np.float64)
+    np.testing.assert_array_equal(plain_device.get(memory), values)
+
+
+@pytest.mark.parametrize("truncates", [False, True])
+def test_a_fused_cast_keeps_its_rounding(library, plain_device, truncates):
+    x, expected = np.random.default_rng(0).standard_normal(4096, np.float32), np.zeros(4096, np.int16)
+    y = plain_device.put(expected)
+    library.triple_and_narrow[1](plain_device.put(x), y, 3001, truncates)
+    tripled = 3 * x[:3001]
+    expected[:3001] = tripled.view(np.int32) >> 16 if truncates else tripled.astype(ml_dtypes.bfloat16).view(np.int16)
+    np.testing.assert_array_equal(plain_device.get(y), expected)
 
 
 @needs_nvrtc

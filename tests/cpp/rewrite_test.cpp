@@ -23,10 +23,13 @@ bool fuses(const std::string& statements) {
 TEST(Fusion, TakesRunsWithOneCount) {
   EXPECT_TRUE(fuses("Add(a, b, c, n); AscendC::PipeBarrier<PIPE_V>(); AscendC::Muls<T>(a, a[8], -s, n);"));
   EXPECT_TRUE(fuses("Muls(a, a, t.GetValue(0), n); Exp(a, a, n);"));
+  EXPECT_TRUE(fuses("Mul(a, b, b, n); ReduceSum(s[8], a, w, n);"));
 }
 
 TEST(Fusion, LeavesWhatCouldChangeAResult) {
   EXPECT_FALSE(fuses("Add(a, b, c, n); Exp(a, a, m);"));
+  EXPECT_FALSE(fuses("Mul(a, b, b, n); ReduceSum(s, b, w, n);"));
+  EXPECT_FALSE(fuses("ReduceSum(s, a, w, n); Exp(a, a, n);"));
   EXPECT_FALSE(fuses("if (x) Add(a, b, c, n); Exp(a, a, n);"));
   EXPECT_FALSE(fuses("Add(a, b, c, n); Muls(b, b, a.GetValue(0), n);"));
   EXPECT_FALSE(fuses("Add(a, b, c, n); Muls(b, b, *p, n);"));

@@ -32,3 +32,11 @@ extern "C" __global__ __aicore__ void add_atomically(GM_ADDR flag) {
 extern "C" __global__ __aicore__ void meet(GM_ADDR flag) {
   repeat(flag, [](auto /*sums*/, auto /*ones*/) { SyncAll(); });
 }
+
+// The same as a GPU can stop it: with no raw pointer.
+extern "C" __global__ __aicore__ void read_values(GM_ADDR flag) {
+  GlobalTensor<int32_t> words;
+  words.SetGlobalBuffer(reinterpret_cast<__gm__ int32_t*>(flag));
+  while (words.GetValue(0) == 0) continue;
+  AtomicAdd(reinterpret_cast<__gm__ int32_t*>(flag) + 8, 1);
+}

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import toprope
-from support.devices import ROOT
+from support.devices import ROOT, needs_gpu
 
 SOURCE = """
 extern "C" __global__ __aicore__ void fill(GM_ADDR out, int32_t value) {
@@ -103,8 +103,9 @@ def test_a_full_cache_gives_up_its_oldest_entries(folder, tmp_path):
     assert 0 < sum(entry.stat().st_size for entry in entries.iterdir()) <= 1 << 20
 
 
-def test_ctrl_c():
-    command = [sys.executable, "-m", "pytest", "-q", Path(__file__).with_name("interrupted.py")]
+@pytest.mark.parametrize("script", ["interrupted.py", pytest.param("interrupted_on_gpu.py", marks=needs_gpu)])
+def test_ctrl_c(script):
+    command = [sys.executable, "-m", "pytest", "-q", "--timeout=60", Path(__file__).with_name(script)]
     result = subprocess.run(command, env=os.environ | {"TOPROPE_DEVICE": "cpu"}, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
 
@@ -118,6 +119,16 @@ def test_bounds_hold_in_a_python_whose_heap_has_low_addresses():
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
+
+
+def test_a_launch_that_faults_and_then_one_that_works(fill, plain_device):
+    short, out = (plain_device.put(np.zeros((rows, 16), np.int32)) for rows in (2, 48))
+    for value in range(3):
+        with pytest.raises(toprope.KernelError, match=r"fill.cpp:5: .*out of bounds"):
+            fill[48](short, value)
+            toprope.synchronize()
+        fill[48](out, value)
+        np.testing.assert_array_equal(plain_device.get(out)[:, 0], value + np.arange(48))
 
 
 def test_launches_from_many_threads(fill, plain_device):

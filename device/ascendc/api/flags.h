@@ -38,14 +38,8 @@ inline constexpr bool kCountsFlags = false;
 inline constexpr bool kCountsFlags = true;
 #endif
 
-inline TOPROPE_OUTLINE void clear_flags() {
-  Core& state = core();
-  state.state.has_flags = true;
-  engine::zero_flags(state);
-}
-
 TOPROPE_INLINE int8_t& flag_of(HardEvent event, int32_t id) {
-  if (TOPROPE_UNLIKELY(!core().state.has_flags)) clear_flags();
+  engine::prepare_flags();
   return core().flags[static_cast<int>(event)][id & (Core::kEventIds - 1)];
 }
 
@@ -84,7 +78,7 @@ TOPROPE_INLINE void require_answered_waits() {
 
 // The lowest id that is not reserved.
 TOPROPE_INLINE AscendC::TEventID free_event(HardEvent event, bool reserves, Site site) {
-  if (TOPROPE_UNLIKELY(!core().state.has_flags)) clear_flags();
+  engine::prepare_flags();
   uint8_t& reserved = core().reserved_events[static_cast<int>(event)];
   const uint32_t id = popcount(reserved & ~(reserved + 1U));
   if (id == Core::kEventIds) fail(site, "AllocEventID", "all {} event ids of these pipes are reserved", id);

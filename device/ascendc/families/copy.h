@@ -65,12 +65,6 @@ TOPROPE_INLINE void copy_in(Call call, const LocalRows& target, const GlobalRows
   copy_rows_in<Lazy>(call, target, source, end, padding);
 }
 
-struct CopyOut {
-  Handler handler;
-  Atomic how;
-  Transfer transfer;
-};
-
 template <class Lazy>
 struct PlainCopyOut : CopyOut {
   TOPROPE_INLINE void operator()(Team team) const {
@@ -114,11 +108,9 @@ TOPROPE_INLINE void copy_out(Call call, const GlobalRows& target, const LocalRow
   const uint32_t bytes = plain_length(source, target);
   const auto alignment =
       static_cast<uint32_t>(reinterpret_cast<uintptr_t>(target.at.address) | source.at.offset | bytes);
-  if (TOPROPE_UNLIKELY((bytes == 0) | (alignment % engine::kPackAlignment != 0) |
-                       (core().state.atomic != Atomic::None))) {
-    return copy_rows_out<Lazy>(call, target, source);
-  }
-  engine::copy_run_out<Lazy>(target.at, source.at, bytes);
+  const bool is_plain = (bytes != 0) & (alignment % engine::kPackAlignment == 0);
+  if (TOPROPE_LIKELY(is_plain && engine::copy_run_out<Lazy>(target.at, source.at, bytes))) return;
+  copy_rows_out<Lazy>(call, target, source);
 }
 
 template <class Lazy = void>

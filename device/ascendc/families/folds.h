@@ -41,6 +41,11 @@ struct Reduction {
   static constexpr W kIdentity = Combine::template kIdentity<W>;
   static constexpr uint32_t kElements = kPerRepeat<T>;
 
+  template <int kCount>
+  static TOPROPE_INLINE Pack<W, kCount> add(Pack<W, kCount> total, Pack<T, kCount> more, uint32_t selected) {
+    return apply<W, kCount>(AddSelected{selected}, 0, total, more);
+  }
+
   // Combines the selected elements of every `step`-th group of kCount, from `first` up to `end`.
   template <int kCount = kBlockLanes<T>>
   static TOPROPE_INLINE W fold(const Repeats& source, uint32_t first, uint32_t end, uint32_t step = 1) {
@@ -50,7 +55,7 @@ struct Reduction {
       const uint32_t bits = sweep.selected(index, kCount);
       if (bits == 0) continue;
       const char* place = engine::ub(source.offset(index / kElements, index % kElements * sizeof(T)));
-      total = apply<W, kCount>(AddSelected{bits}, 0, total, engine::load_anywhere<T, kCount>(place));
+      total = add<kCount>(total, engine::load_anywhere<T, kCount>(place), bits);
     }
     return engine::fold_lanes(Combine{}, total);
   }

@@ -11,12 +11,18 @@ namespace toprope::ascendc {
 }
 
 template <class T>
+TOPROPE_INLINE bool is_element(Local at) {
+  return (at.space == Space::Ub) & (at.offset <= kUbBytes - sizeof(T));
+}
+
+template <class T>
 TOPROPE_INLINE void require_element(Call call, Local at) {
-  if (TOPROPE_UNLIKELY(at.space != Space::Ub || at.offset > kUbBytes - sizeof(T))) refuse_element(call, at, sizeof(T));
+  if (TOPROPE_UNLIKELY(!is_element<T>(at))) refuse_element(call, at, sizeof(T));
 }
 
 template <class T>
 TOPROPE_INLINE T read_scalar(Call call, Local at) {
+  if (T value; TOPROPE_LIKELY(engine::read_at_once(at, is_element<T>(at), value))) return value;
   require_element<T>(call, at);
   TOPROPE_WATCH(instruction(call, LocalRows{Use::Read, at, sizeof(T)}));
   return engine::read<T>(at);
@@ -25,6 +31,7 @@ TOPROPE_INLINE T read_scalar(Call call, Local at) {
 template <class T>
 TOPROPE_INLINE void write_scalar(Call call, Local at, T value) {
   if (kIsCubeCore && at.space == Space::Ub) return;
+  if (TOPROPE_LIKELY(engine::write_at_once(at, is_element<T>(at), value))) return;
   require_element<T>(call, at);
   TOPROPE_WATCH(instruction(call, LocalRows{Use::Write, at, sizeof(T)}));
   engine::write(at, value);

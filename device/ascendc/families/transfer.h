@@ -48,6 +48,12 @@ struct Transfer {
   }
 };
 
+struct CopyOut {
+  Handler handler;
+  Atomic how;
+  Transfer transfer;
+};
+
 // Tells the engine where the next copy from this argument will read if it keeps its step. A first copy is taken to
 // be followed by its neighbour. `end` bounds the guess.
 TOPROPE_INLINE void forecast(const GlobalRows& source, const char* end) {

@@ -32,22 +32,27 @@ inline TOPROPE_COLD bool follows_address_in(const char* memory, uint64_t bytes, 
 // table of pointers has none.
 inline TOPROPE_OUTLINE uint8_t span_of(const char* address) {
   const Launch& launch = engine::launch();
-  uint8_t best = Global::kNoSpan;
-  int64_t most_room = kLowest<int64_t>;
-  for (uint32_t i = 0; i < launch.span_count; ++i) {
+  constexpr int64_t kSpans = Launch::kMostSpans;
+  int64_t highest = kLowest<int64_t>;
+  TOPROPE_NO_UNROLL
+  for (uint32_t i = Squad::rank(); i < launch.span_count; i += Squad::kSize) {
     const Span& span = launch.spans[i];
     const int64_t room = address < span.begin ? address - span.begin : span.begin + span.bytes - address;
-    // Of two views of one tensor, the writable one.
-    const int64_t score = 2 * room + (span.read_only ? 0 : 1);
-    if (score > most_room) best = i, most_room = score;
+    // Of two views of one tensor, the writable one, and then the first.
+    const int64_t score = 2 * larger(room, kLowest<int64_t> / (4 * kSpans)) + (span.read_only ? 0 : 1);
+    highest = larger(highest, score * kSpans + (kSpans - 1 - i));
   }
-  if (most_room >= 0) return best;
+  highest = Squad::combine([](int64_t a, int64_t b) { return larger(a, b); }, highest);
+  const uint8_t best = launch.span_count == 0 ? Global::kNoSpan : ~highest & (kSpans - 1);
+  if (highest >= 0) return best;
   uint64_t floor = engine::lowest_address();
+  TOPROPE_NO_UNROLL
   for (uint32_t i = 0; i < launch.span_count; ++i) {
     const Span& span = launch.spans[i];
     if (span.begin < address) floor = larger(floor, reinterpret_cast<uint64_t>(span.begin));
   }
   if (follows_address_in(launch.data, launch.parameter_bytes, address, floor, &launch)) return Global::kNoSpan;
+  TOPROPE_NO_UNROLL
   for (uint32_t i = 0; i < launch.span_count; ++i) {
     const Span& span = launch.spans[i];
     if (span.may_hold_addresses && follows_address_in(span.begin, span.bytes, address, floor)) return Global::kNoSpan;

@@ -17,6 +17,10 @@ struct CountTo<0, kIndex...> : Identity<Indices<kIndex...>> {};
 template <int kCount>
 using IndicesBelow = typename CountTo<kCount>::Type;
 
+// One parameter of this type for each index.
+template <int, class T>
+using Each = T;
+
 // The loader defines the chip's sizes.
 inline constexpr uint32_t kUbBytes = TOPROPE_UB_BYTES;
 inline constexpr uint32_t kBlockBytes = 32;

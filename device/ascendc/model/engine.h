@@ -5,7 +5,7 @@
 //   Team, Squad                        the threads that share one instruction's work, and one row of it
 //   submit(work, accesses...)          runs work(Team) so that results are those of program order
 //   move_rows, start_copy_in           the bytes of a copy
-//   read, write                        the scalar unit's own accesses
+//   read, write, and each _at_once     the scalar unit's own accesses
 //   settle, pause, stop, atomics       for cores that meet, and for faults
 //
 // Where a family's work differs between them, each has a header of the family's name in its own `families` folder.

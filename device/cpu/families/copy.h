@@ -42,8 +42,10 @@ TOPROPE_INLINE bool copy_run_in(Local target, const GlobalRows& source, const ch
 }
 
 template <class Lazy>
-TOPROPE_INLINE void copy_run_out(const Global& target, Local source, uint32_t bytes) {
+TOPROPE_INLINE bool copy_run_out(const Global& target, Local source, uint32_t bytes) {
+  if (TOPROPE_UNLIKELY(core().state.atomic != Atomic::None)) return false;
   move_out(target.address, source.offset, bytes, target.span);
+  return true;
 }
 
 }  // namespace toprope::ascendc::engine

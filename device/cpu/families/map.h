@@ -6,9 +6,6 @@
 
 namespace toprope::ascendc::engine {
 
-template <int, class T>
-using Each = T;
-
 // A place as one word. The compiler would put a Local together in memory.
 struct LocalWord {
   uint64_t word;

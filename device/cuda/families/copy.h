@@ -23,23 +23,25 @@ TOPROPE_INLINE bool copy_run_in(Local target, const GlobalRows& source, const ch
 }
 
 template <class Lazy>
-struct AlignedCopyOut {
-  char* target;
-  uint32_t offset;
-  uint32_t bytes;
-
+struct AlignedCopyOut : CopyOut {
   TOPROPE_INLINE void operator()(Team team) const {
-    const AlignedCopyOut own = *this;
+    const Transfer own = transfer;
+    __builtin_assume(__isGlobal(own.global));
     team.sweep<16>(
-        own.bytes, [&](uint32_t at) { return load<uint32_t, 4>(ub(own.offset + at)); },
-        [&](uint32_t at, Pack<uint32_t, 4> words, uint32_t /*left*/) { store(own.target + at, words, 4); });
+        own.bytes, [&](uint32_t at) { return load<uint32_t, 4>(ub(own.local.offset + at)); },
+        [&](uint32_t at, Pack<uint32_t, 4> words, uint32_t /*left*/) { store(own.global + at, words, 4); });
   }
 };
 
 template <class Lazy>
-TOPROPE_INLINE void copy_run_out(const Global& target, Local source, uint32_t bytes) {
-  submit(AlignedCopyOut<Lazy>{target.address, source.offset, bytes}, GlobalRows{Use::Write, target, bytes},
-         LocalRows{Use::Read, source, bytes});
+TOPROPE_INLINE bool copy_run_out(const Global& target, Local source, uint32_t bytes) {
+  const GlobalRows far{Use::Write, target, bytes};
+  const LocalRows near{Use::Read, source, bytes};
+  const Atomic how = core().state.atomic;
+  const Handler atomic_copy = core().state.atomic_copy;
+  submit(CopyOut{how == Atomic::None ? handler_of<AlignedCopyOut<Lazy>>() : atomic_copy, how, {far, near, true}}, far,
+         near);
+  return true;
 }
 
 }  // namespace toprope::ascendc::engine

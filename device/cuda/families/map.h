@@ -27,6 +27,12 @@ struct Mapper<Function, Indices<kSource...>, Out, In...> {
   template <class... Besides>
   static TOPROPE_INLINE void start(Call call, const ErasedFor<Function>& function, uint32_t count,
                                    const Places<kOperands>& places, const Besides&... besides) {
+    if constexpr (sizeof...(Besides) == 0 && kTakesShortWays) {
+      if ((count <= kElements) & !is_busy() &
+          (is_whole_repeat(places.at[0]) & ... & is_whole_repeat(places.at[kSource + 1]))) {
+        return run_repeat_here(function, count, places.at[0].offset, places.at[kSource + 1].offset...);
+      }
+    }
     run_dense(call, handler_of<Loop>(), function, count, places, kSizesOf<Out, In...>, Indices<kSource...>{},
               besides...);
   }
@@ -59,6 +65,25 @@ struct Mapper<Function, Indices<kSource...>, Out, In...> {
   }
 
  private:
+  static TOPROPE_INLINE bool is_whole_repeat(Local at) {
+    return (at.space == Space::Ub) & (at.offset % 8 == 0) & (at.offset <= kUbBytes - kRepeatBytes);
+  }
+
+  // The scalar warp takes one repeat in less time than it needs to queue it.
+  static TOPROPE_OUTLINE void run_repeat_here(ErasedFor<Function> function, uint32_t count, uint32_t target,
+                                              Each<kSource, uint32_t>... sources) {
+    constexpr int kCount = kElements / Squad::kSize;
+    const uint32_t index = kCount * lane();
+    const auto result = apply<Out, kCount>(Erasure<Function>{.bytes = function}.function, index,
+                                           load<In, kCount>(ub(sources + index * sizeof(In)))...);
+    __syncwarp();
+    TOPROPE_UNROLL
+    for (uint32_t i = 0; i < kCount; ++i) {
+      if (index + i < count) reinterpret_cast<Out*>(ub(target))[index + i] = result.lanes[i];
+    }
+    __syncwarp();
+  }
+
   struct Loop : DenseWork<kOperands, ErasedFor<Function>> {
     TOPROPE_INLINE void operator()(Team team) const {
       const Function function = Erasure<Function>{.bytes = this->function}.function;

@@ -11,44 +11,52 @@ TOPROPE_INLINE bool gather_inside(const Repeats& /*own*/, Local /*base*/, Local 
   return false;
 }
 
+TOPROPE_INLINE uint32_t word_in_ub(Local at) { return load_one<uint32_t>(ub(at.offset)); }
+
 TOPROPE_INLINE uint32_t count_kept(const Sieve& sieve) {
-  const uint32_t words = sieve.repeats * sieve.words_in_repeat();
-  uint32_t kept = 0;
-  for (uint32_t number = 0; number < words; ++number) {
-    kept += popcount(sieve.word(number, [](Local at) { return read<uint32_t>(at); }));
+  if (sieve.pattern == 0) {
+    wait_for_range<Use::Read>(sieve.bits.offset, (sieve.repeats - 1) * sieve.bits_stride + 4 * sieve.words_in_repeat());
   }
-  return kept;
+  uint32_t kept = 0;
+  TOPROPE_NO_UNROLL
+  for (uint32_t number = lane(); number < sieve.repeats * sieve.words_in_repeat(); number += Squad::kSize) {
+    kept += popcount(sieve.word(number, word_in_ub));
+  }
+  return Squad::combine([](uint32_t a, uint32_t b) { return a + b; }, kept);
 }
 
+// A round takes 32 words. Each warp reads them all, a word to a lane, and then moves the elements of a few.
 template <class T>
 TOPROPE_INLINE auto compacting(const Local& result, const Strided& source, const Sieve& sieve, uint32_t kept) {
-  const uint32_t words = sieve.repeats * sieve.words_in_repeat();
-  return [result, source, sieve, words, kept](Team team) {
-    const auto read = [](Local at) { return load_one<uint32_t>(ub(at.offset)); };
-    struct Moved {
-      T value;
-      int32_t place;
-    };
-    // Each member's items only ever advance, so it counts the earlier words as it goes.
-    uint32_t number = 0, before = 0, word = sieve.word(0, read);
-    uint32_t repeat = 0, first = 0;
-    in_rounds(
-        team, 32 * words, kLongestRound,
-        [&](uint32_t item) TOPROPE_ALWAYS {
-          if (number != item / 32) {
-            for (; number < item / 32; word = sieve.word(++number, read)) before += popcount(word);
-            repeat = number / sieve.words_in_repeat(), first = number % sieve.words_in_repeat() * 32;
-          }
-          const uint32_t bit = item % 32;
-          if ((word >> bit & 1) == 0) return Moved{{}, -1};
-          return Moved{load_one<T>(ub(source.offset(repeat, (first + bit) * sizeof(T)))),
-                       static_cast<int32_t>(before + popcount(word & ((1U << bit) - 1)))};
-        },
-        [&](uint32_t /*item*/, Moved moved) TOPROPE_ALWAYS {
-          // The result may be overwriting its own bits.
-          if (static_cast<uint32_t>(moved.place) < kept)
-            store_one(ub(result.offset + moved.place * sizeof(T)), moved.value);
-        });
+  return [result, source, sieve, kept](Team team) {
+    constexpr uint32_t kWordsEach = Squad::kSize * Squad::kSize / Team::kSize;
+    const uint32_t in_repeat = sieve.words_in_repeat(), words = sieve.repeats * in_repeat;
+    uint32_t earlier = 0;
+    TOPROPE_NO_UNROLL
+    for (uint32_t first = 0; first < words; first += Squad::kSize) {
+      const uint32_t number = first + lane(), repeat = number / in_repeat, within = number % in_repeat;
+      const uint32_t word = number < words ? sieve.word(repeat, within, word_in_ub) : 0;
+      const uint32_t begin = source.offset(repeat, 32 * within * sizeof(T));
+      const uint32_t end = earlier + Squad::running_sum(popcount(word));
+      earlier = Squad::from(Squad::kSize - 1, end);
+      T values[kWordsEach];
+      uint32_t places[kWordsEach];
+      TOPROPE_UNROLL
+      for (uint32_t i = 0; i < kWordsEach; ++i) {
+        const uint32_t owner = team.rank() / Squad::kSize * kWordsEach + i;
+        const uint32_t rest = Squad::from(owner, word) >> lane(), place = Squad::from(owner, end) - popcount(rest);
+        const Strided elements{{Squad::from(owner, begin)}, source.block_stride};
+        places[i] = (rest & 1) != 0 ? place : kept;
+        if (places[i] < kept) values[i] = load_one<T>(ub(elements.offset(0, lane() * sizeof(T))));
+      }
+      team.sync();
+      TOPROPE_UNROLL
+      for (uint32_t i = 0; i < kWordsEach; ++i) {
+        // The result may be overwriting its own bits.
+        if (places[i] < kept) store_one(ub(result.offset + places[i] * sizeof(T)), values[i]);
+      }
+      team.sync();
+    }
   };
 }
 

@@ -32,6 +32,12 @@ extern "C" __global__ __aicore__ void steps(GM_ADDR memory, GM_ADDR list, int32_
       case 2: Adds(ub[a], ub[b], 1, count); break;
       case 3: ub.SetValue(a, ub.GetValue(b) + 2); break;
       case 4: gm.SetValue(4096 + a / 2, ub.GetValue(b)); break;
+      case 6: DataCopy(ub[a], gm[b + 1], count); break;
+      case 7:
+        SetAtomicMax<float>();
+        DataCopy(gm[4096 + a / 2], ub[b], count);
+        SetAtomicNone();
+        break;
       default: ub.SetValue(a, gm.GetValue(b));
     }
   }
@@ -67,4 +73,32 @@ extern "C" __global__ __aicore__ void multiply_then_add(GM_ADDR memory, uint32_t
   if (count == 1) Adds(x, x, 1, count);
   Adds(product, product, 1, count);
   DataCopy(gm, all, 4096);
+}
+
+// Squares `count` values in place, and leaves their sum at `sum_at` and again in the last place.
+template <class T>
+__aicore__ inline void SumOfSquares(GM_ADDR memory, uint32_t count, uint32_t sum_at, uint32_t start) {
+  const auto gm = Global<T>(memory);
+  const auto all = Floats(0, 4096).ReinterpretCast<T>();
+  const auto x = all[start];
+  DataCopy(all, gm, 4096);
+  Mul(x, x, x, count);
+  ReduceSum(all[sum_at], x, all, count);
+  all.SetValue(4095, all.GetValue(sum_at));
+  DataCopy(gm, all, 4096);
+}
+
+extern "C" __global__ __aicore__ void sum_of_squares(GM_ADDR memory, bool is_half, uint32_t count, uint32_t sum_at,
+                                                     uint32_t start) {
+  is_half ? SumOfSquares<half>(memory, count, sum_at, start) : SumOfSquares<float>(memory, count, sum_at, start);
+}
+
+extern "C" __global__ __aicore__ void triple_and_narrow(GM_ADDR input, GM_ADDR output, uint32_t count, bool truncates) {
+  const auto x = Floats(0, 4096);
+  const auto y = Floats(4096, 2048).ReinterpretCast<bfloat16_t>();
+  DataCopy(x, Global<float>(input), 4096);
+  DataCopy(y, Global<bfloat16_t>(output), 4096);
+  Muls(x, x, 3, count);
+  Cast(y, x, truncates ? RoundMode::CAST_TRUNC : RoundMode::CAST_RINT, count);
+  DataCopy(Global<bfloat16_t>(output), y, 4096);
 }

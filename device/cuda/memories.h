@@ -1,0 +1,36 @@
+// Where a core's state and local memories lie.
+#pragma once
+
+#include "cuda/ring.h"
+
+namespace toprope::ascendc::engine {
+
+TOPROPE_INLINE Core& core() { return block().core; }
+TOPROPE_INLINE const Launch& launch() { return block().launch; }
+TOPROPE_INLINE char* arena() { return block().launch.scratch + uint64_t{blockIdx.x} * kArenaBytes; }
+TOPROPE_INLINE char* ub(uint32_t offset) {
+  return (TOPROPE_UB_IS_SHARED ? shared_memory(kUbAddress) : arena()) + offset;
+}
+
+// By tests, since a table would be built on the stack.
+template <int kSpace = 1>
+TOPROPE_INLINE uint32_t arena_offset(Space space) {
+  constexpr uint32_t kOffset = kArenaOffsets[kSpace];
+  if constexpr (kSpace + 1 < static_cast<int>(Space::kCount)) {
+    if (static_cast<int>(space) != kSpace) return arena_offset<kSpace + 1>(space);
+  }
+  return kOffset;
+}
+
+TOPROPE_INLINE char* local(Local at) {
+  return at.space == Space::Ub ? ub(at.offset) : arena() + arena_offset(at.space) + at.offset;
+}
+
+// Hides where the pointer points, so that the host sees its uses.
+TOPROPE_INLINE char* raw_pointer(Local at) {
+  char* pointer = local(at);
+  asm("" : "+l"(pointer));
+  return pointer;
+}
+
+}  // namespace toprope::ascendc::engine
