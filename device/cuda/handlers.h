@@ -53,19 +53,15 @@ struct Turn {
   Handler handler;
 };
 
-TOPROPE_INLINE Turn await_turn(uint32_t number, bool is_there = false) {
-  if (!is_there) await_command(number);
+TOPROPE_INLINE Turn await_turn(uint32_t number) {
+  await_command(number);
   return {number, block().commands[number % kSlots].handler};
 }
 
-// The test for the next command overlaps the barrier. Its handler must not be read before the answer is in: such a load
-// can overtake the test.
 TOPROPE_INLINE Turn next_turn(Turn finished) {
-  const uint32_t number = finished.number + 1;
-  const bool is_there = has_arrived(number);
   sync_workers();
-  if (threadIdx.x == 0) *static_cast<volatile uint32_t*>(&block().done) = number;
-  return await_turn(number, is_there);
+  if (threadIdx.x == 0) *static_cast<volatile uint32_t*>(&block().done) = finished.number + 1;
+  return await_turn(finished.number + 1);
 }
 
 // It stays while the work is of one kind, as in a loop over rows, since the way here takes as long as a short row.

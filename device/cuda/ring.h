@@ -147,21 +147,7 @@ TOPROPE_INLINE void make_room(Progress before) {
   if (TOPROPE_UNLIKELY(before.open() >= before.most_open)) wait_until_open(before.most_open);
 }
 
-TOPROPE_INLINE bool has_arrived(uint32_t number) {
-#ifdef TOPROPE_BULK_COPIES
-  uint32_t has;
-  asm volatile("{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-               : "=r"(has)
-               : "r"(barrier_of(number)), "r"(number / kSlots % 2)
-               : "memory");
-  return has != 0;
-#else
-  const bool has = *static_cast<volatile uint32_t*>(&block().progress.issued) != number;
-  __threadfence_block();
-  return has;
-#endif
-}
-
+// Workers call this only just after a barrier. Elsewhere a warp may be split, and its parts get different answers.
 TOPROPE_INLINE void await_command(uint32_t number) {
 #ifdef TOPROPE_BULK_COPIES
   asm volatile("{ .reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra again; }" ::"r"(
@@ -169,7 +155,8 @@ TOPROPE_INLINE void await_command(uint32_t number) {
                "r"(number / kSlots % 2)
                : "memory");
 #else
-  while (!has_arrived(number)) __nanosleep(20);
+  while (*static_cast<volatile uint32_t*>(&block().progress.issued) == number) __nanosleep(20);
+  __threadfence_block();
 #endif
 }
 
