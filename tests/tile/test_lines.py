@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from support.devices import needs_nvrtc
 from support.tile_programs import Writer
 
 
@@ -74,8 +75,11 @@ def test_a_scan_whose_order_matters(device, shape, axis):
         (lambda w, x: w.permute(x, (1, 0)), np.transpose),
         (lambda w, x: w.reduce("add", x, 0), lambda x: x.sum(0)),
         (lambda w, x: w.op("sub", x, w.reduce("max", w.reduce("add", x, 1), 0)), lambda x: x - x.sum(1).max()),
+        (lambda w, x: w.op("sub", x, w.index(x, [w.int(9), w.int(5)])), lambda x: x - x[9, 5]),
     ],
 )
-def test_a_tile_that_a_gpu_cuts_into_pieces(device, function, reference):
+@needs_nvrtc
+def test_a_tile_that_a_gpu_cuts_into_pieces(device, function, reference, monkeypatch):
+    monkeypatch.setenv("TOPROPE_ALSO_COMPILE", "sm_90a")  # so that the CPU runs the same pieces
     x = np.random.default_rng(0).integers(-99, 99, (150, 700), np.int32)
     np.testing.assert_array_equal(computed(device, x, function), reference(x))

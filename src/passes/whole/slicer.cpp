@@ -115,7 +115,7 @@ void Slicer::blame(const Value* old) {
 }
 
 Value* Slicer::slice(Value* old, const Window& window) {
-  if (old->type.is_scalar() && !is_heavy(old) && !written_[old->id]) return mapped(old);
+  if (old->type.is_scalar() && !is_heavy(old) && !written_[old->id] && old->op != root_) return mapped(old);
   const std::pair key(old->id, window);
   if (const auto known = made_.find(key); known != made_.end() && is_visible(known->second)) return known->second;
   effort_.largest = std::max(effort_.largest, element_count(shape_of(window)));
