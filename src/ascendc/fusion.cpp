@@ -140,8 +140,9 @@ std::vector<Statement> parse_run(const Tokens& tokens, const Signatures& instruc
     std::optional<Statement> next = parse_statement(tokens, instructions, begin);
     if (!next || (!run.empty() && (next->reads_memory || next->count != run[0].count))) break;
     if (next->is_sum) {
-      const auto is_summed = [&](const Statement& earlier) { return earlier.operands[0] == next->operands[0]; };
-      next->operands = {next->operands[1]};
+      const std::string source = next->operands[1];
+      const auto is_summed = [&](const Statement& earlier) { return earlier.operands[0] == source; };
+      next->operands = {source};  // only the source takes a slot
       if (slots.size() < kMostSlots && std::ranges::any_of(run, is_summed)) run.push_back(*std::move(next));
       break;
     }
