@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bindings/launch_scope.h"
+#include "bindings/storage.h"
 #include "ir/scalar.h"
 #include "support/files.h"
 
@@ -18,12 +19,11 @@ const TensorView* TileCall::add_tensor(nb::handle object, const char* name) {
   require_room();
   TensorView& view = views_[tensors_];
   if (!reader_.read(object, name, view)) return nullptr;
+  find_storage(object, name, view);
   static const bool whole_storage = environment("TOPROPE_WHOLE_STORAGE", "0") != "0";
-  if (whole_storage && nb::hasattr(object, "untyped_storage")) {
-    const nb::object storage = object.attr("untyped_storage")();
-    view.span_begin = -nb::cast<int64_t>(object.attr("storage_offset")()) * view.item_bytes;
-    view.span_end = view.span_begin + nb::cast<int64_t>(storage.attr("nbytes")());
-    if (view.elements == 0) view.span_begin = view.span_end = 0;  // An empty tensor may have no address.
+  if (whole_storage) {
+    view.span_begin -= std::exchange(view.bytes_before, 0);
+    view.span_end += std::exchange(view.bytes_after, 0);
   }
   ++tensors_;
   storage_.operands[count_++] = {&view, 0};

@@ -25,9 +25,17 @@ struct TensorView {
   int64_t span_end;
   int64_t elements;
   bool contiguous;  // in row-major order with no gaps
+  // What the tensor's storage owns below and above the span. Zero until bindings::find_storage has looked.
+  int64_t bytes_before;
+  int64_t bytes_after;
 
-  // Derives the last four fields from the others.
+  // The storage, measured like the span.
+  int64_t storage_begin() const { return span_begin - bytes_before; }
+  int64_t storage_end() const { return span_end + bytes_after; }
+
+  // Derives the fields from `span_begin` on from the others.
   void measure() {
+    bytes_before = bytes_after = 0;
     span_begin = 0;
     span_end = item_bytes;
     elements = 1;

@@ -9,8 +9,8 @@ namespace {
 // A copy keeps its original's place within this many bytes, so that alignment is the same on both sides.
 constexpr size_t kAlignment = 256;
 
-char* begin_of(const TensorView* tensor) { return tensor->data + tensor->span_begin; }
-char* end_of(const TensorView* tensor) { return tensor->data + tensor->span_end; }
+char* begin_of(const TensorView* tensor) { return tensor->data + tensor->storage_begin(); }
+char* end_of(const TensorView* tensor) { return tensor->data + tensor->storage_end(); }
 
 }  // namespace
 
@@ -35,10 +35,11 @@ Staging::Staging(const Gpu& gpu, std::span<TensorView* const> tensors, Stream st
     const Region& region = regions_.emplace_back(gpu, begin_of(*first), end - begin_of(*first), stream);
     for (; first != last; ++first) {
       TensorView* tensor = *first;
-      char* const host = begin_of(tensor);
+      char* const host = tensor->data + tensor->span_begin;
       tensor->data = region.copy + (tensor->data - region.host);
       if (!tensor->read_only && tensor->elements > 0) {
-        returns_.push_back({host, begin_of(tensor), static_cast<size_t>(tensor->span_end - tensor->span_begin)});
+        returns_.push_back(
+            {host, tensor->data + tensor->span_begin, static_cast<size_t>(tensor->span_end - tensor->span_begin)});
       }
     }
   }

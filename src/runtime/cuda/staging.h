@@ -11,7 +11,7 @@ namespace toprope::cuda {
 
 class Staging {
  public:
-  // Copies each host tensor to the GPU and points its view at the copy. Tensors that overlap still do.
+  // Copies each host tensor's storage to the GPU and points its view at the copy. Tensors that overlap still do.
   Staging(const Gpu& gpu, std::span<TensorView* const> tensors, Stream stream);
 
   // Waits for the stream and copies the writable tensors back. After a fault it throws and leaves them untouched.
