@@ -73,10 +73,6 @@ TOPROPE_INLINE void store_some(char* target, P pack, uint32_t bits) {
   simd::store(target, all ? pack : lanes_of<P>(bits) ? pack : simd::load<P>(target));
 }
 
-// A test for each pack costs the CPU nothing.
-template <class Function>
-concept HasUsual = false;
-
 // function.of<lanes>(index of the first lane, lanes...)
 template <class Out, int kCount, class Function, class... Packs>
 TOPROPE_INLINE Pack<Out, kCount> apply(const Function& function, uint32_t index, Packs... packs) {

@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "ascendc/declarations.h"
-#include "ascendc/fusion.h"
 #include "ascendc/host_code.h"
 #include "ascendc/ptx.h"
 #include "ascendc/unknown_names.h"
@@ -71,8 +70,8 @@ void add_cube_view(const Source& source, Declarations& declarations) {
   }
 }
 
-// Compiles the rewritten text with compile(text, declarations): fused if that works, else as the user wrote it, which
-// also gives the errors in their own terms. Failing both, it tries without the ASSERTs, as the vendor does.
+// Compiles the rewritten text with compile(text, declarations). Failing that, it tries without the ASSERTs, as the
+// vendor does.
 template <class Compile>
 jit::Build build(const Source& source, const jit::Flags& flags, std::string_view only_entry, const Compile& compile) {
   jit::Preprocessed preprocessed = preprocess_kernels(source, flags);
@@ -81,14 +80,8 @@ jit::Build build(const Source& source, const jit::Flags& flags, std::string_view
   Declarations declarations = read_declarations(tokens, preprocessed.text);
   if (!source.is_for_cube && tests_for_cube(preprocessed.inputs)) add_cube_view(source, declarations);
   remove_launches(tokens);
-  std::vector<std::string> texts;
-  const auto offer = [&] {
-    Tokens fused = tokens;
-    if (!source.is_checked && !is_debugging() && fuse_statements(fused)) texts.push_back(fused.edited());
-    texts.push_back(tokens.edited());
-  };
-  offer();
-  if (remove_debug_assertions(tokens)) offer();
+  std::vector<std::string> texts{tokens.edited()};
+  if (remove_debug_assertions(tokens)) texts.push_back(tokens.edited());
   for (const std::string& text : texts) {
     try {
       return {compile(text, declarations), preprocessed.inputs};

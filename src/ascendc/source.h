@@ -1,6 +1,6 @@
 // Builds an Ascend C source for the CPU or a GPU, through the cache.
 //
-// The host compiler preprocesses it for either target. The text is then rewritten (declarations.h, fusion.h) and given
+// The host compiler preprocesses it for either target. The text is then rewritten (declarations.h) and given
 // a small generated tail that runs its entries and describes their types.
 #pragma once
 

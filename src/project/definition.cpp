@@ -19,9 +19,9 @@ std::vector<std::string> sources_in(fs::path folder) {
   std::vector<std::string> found;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    const std::string extension = entry.path().extension();
+    const std::string extension = upper_case(entry.path().extension().string());
     const bool is_hidden = entry.path().filename().string().starts_with('.');
-    if (!is_hidden && (extension == ".cpp" || extension == ".cc" || extension == ".asc")) found.push_back(entry.path());
+    if (!is_hidden && (extension == ".CPP" || extension == ".CC" || extension == ".ASC")) found.push_back(entry.path());
   }
   std::ranges::sort(found);
   return found;

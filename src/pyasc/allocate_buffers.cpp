@@ -32,15 +32,6 @@ struct Total {
   }
 };
 
-// The first and the last of the statements that must stay together with this one.
-std::pair<ir::Op*, ir::Op*> run_around(ir::Op* op) {
-  const std::vector<ir::Op*>& ops = op->parent->ops;
-  auto first = std::ranges::find(ops, op), last = first;
-  while (joins_run(*op) && first != ops.begin() && joins_run(*first[-1])) --first;
-  while (joins_run(*op) && last + 1 != ops.end() && joins_run(*last[1])) ++last;
-  return {*first, *last};
-}
-
 // None where the user takes memory too.
 int64_t room_for_doubling(const ir::Function& function, const Chip& chip) {
   int64_t room = chip.ub_bytes;
@@ -210,8 +201,8 @@ class Allocator {
         first = std::min(first, position(tensor.lifetime.first));
         last = std::max(last, position(tensor.lifetime.last));
       }
-      const Cursor opening = Cursor::before(program_, run_around(*first).first);
-      const Cursor closing = Cursor::after(program_, run_around(*last).second);
+      const Cursor opening = Cursor::before(program_, *first);
+      const Cursor closing = Cursor::after(program_, *last);
       for (const auto& [cursor, role] : {std::pair(opening, Role::Acquire), std::pair(closing, Role::Release)}) {
         add(cursor, role, cursor.value(fmt::format("{} + $0", first_id), {turns.side}, {}));
       }

@@ -32,7 +32,7 @@ void assign_event_ids(std::vector<Tenant>& tenants, BufferPlan& plan) {
   for (Tenant& tenant : tenants) {
     if (tenant.alternates) inner_first.push_back(&tenant);
   }
-  std::ranges::sort(inner_first, {}, [](const Tenant* tenant) { return tenant->lifetime.loop_end.time; });
+  std::ranges::sort(inner_first, {}, [](const Tenant* tenant) { return tenant->lifetime.loop_end; });
   std::unordered_map<const ir::Op*, int> lowest_free;
   for (Tenant* tenant : inner_first) {
     const ir::Op* loop = tenant->lifetime.loop;
@@ -56,15 +56,14 @@ bool hands_over(const Lifetime& old, const Lifetime& fresh) {
   });
 }
 
-// Unless the UB is short, sizes must be equal, which keeps the checker's bounds exact; and tensors in one run of
-// vector instructions must be alike, or the run would not fuse.
+// Unless the UB is short, sizes must be equal, which keeps the checker's bounds exact.
 bool can_join(const Buffer& buffer, const Lifetime& fresh, Aim aim) {
   const Lifetime& old = buffer.tenants.back().lifetime;
-  if (old.end.time == fresh.begin.time) return are_alike(old, fresh) && hands_over(old, fresh);
-  if (old.end.time > fresh.begin.time) return false;
+  if (old.end == fresh.begin) return are_alike(old, fresh) && hands_over(old, fresh);
+  if (old.end > fresh.begin) return false;
   const bool is_equal = buffer.size.covers(fresh.size()) && fresh.size().covers(buffer.size);
   if (aim == Aim::Squeeze) return is_equal || (buffer.size.constant() && fresh.size().constant());
-  return is_equal && (old.end.step < fresh.begin.step || are_alike(old, fresh));
+  return is_equal;
 }
 
 BufferPlan plan_for(const std::vector<Lifetime>& lifetimes, Aim aim) {
@@ -73,13 +72,13 @@ BufferPlan plan_for(const std::vector<Lifetime>& lifetimes, Aim aim) {
   tenants.reserve(lifetimes.size());
   for (const Lifetime& lifetime : lifetimes) tenants.push_back({lifetime, should_alternate(lifetime, aim)});
   assign_event_ids(tenants, plan);
-  std::ranges::stable_sort(tenants, {}, [](const Tenant& tenant) { return tenant.lifetime.begin.time; });
+  std::ranges::stable_sort(tenants, {}, [](const Tenant& tenant) { return tenant.lifetime.begin; });
   for (const Tenant& tenant : tenants) {
     const Lifetime& lifetime = tenant.lifetime;
     // The closest size; then the buffer that was in use last, since working in place saves stores.
     const auto cost = [&](const Buffer& buffer) {
       return std::tuple(std::abs(buffer.size.constant().value_or(0) - lifetime.size().constant().value_or(0)),
-                        tenant.alternates && !buffer.is_double, -buffer.tenants.back().lifetime.end.time);
+                        tenant.alternates && !buffer.is_double, -buffer.tenants.back().lifetime.end);
     };
     Buffer* best = nullptr;
     for (Buffer& buffer : plan.buffers) {

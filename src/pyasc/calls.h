@@ -60,12 +60,6 @@ inline bool is_movable(const ir::Op& op) { return ir::is_pure(op) || is_call(op,
 inline Pipe pipe_of(const ir::Op& op) { return static_cast<Pipe>(op.ints[0]); }
 std::vector<Access> accesses(const ir::Op& op);
 
-// The engines fuse consecutive vector instructions, with only their own barriers between, into one loop. The passes
-// keep such a run in one piece.
-inline bool joins_run(const ir::Op& op) {
-  return (is_instruction(op) || is_call(op, Role::Sync)) && pipe_of(op) == Pipe::V && op.results.empty();
-}
-
 // Whether the two are provably equal wherever both are visible.
 bool is_same(const ir::Value* a, const ir::Value* b);
 

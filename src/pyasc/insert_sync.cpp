@@ -132,8 +132,8 @@ class SyncInserter {
   }
 
   void visit(const ir::Block& block, Pending& pending) {
-    for (auto at = block.ops.begin(); at != block.ops.end(); ++at) {
-      const ir::Op& op = **at;
+    for (const ir::Op* next : block.ops) {
+      const ir::Op& op = *next;
       for (const Order order : orders_[&op]) pending.apply(order);
       if (ir::is_loop(op)) {
         visit_loop(op, pending);
@@ -153,12 +153,7 @@ class SyncInserter {
         for (const Touch& touch : touches) pending.hand_to(touch);
         continue;
       }
-      // A run waits for other pipes once, at its start.
-      std::vector<Touch> ahead = touches;
-      if (joins_run(op) && (at == block.ops.begin() || !joins_run(*at[-1]))) {
-        for (auto next = at + 1; next != block.ops.end() && joins_run(**next); ++next) add_touches(**next, ahead);
-      }
-      resolve(op, ahead, ~pair(pipe_of(op), pipe_of(op)), pending);
+      resolve(op, touches, ~pair(pipe_of(op), pipe_of(op)), pending);
       // Setting a flag waits for its own pipe.
       if (is_call(op, Role::Release)) continue;
       resolve(op, touches, ~Pairs{0}, pending);

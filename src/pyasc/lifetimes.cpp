@@ -68,7 +68,7 @@ class LifetimeFinder {
     Moment begin, end;
   };
 
-  Moment tick(bool continues_run = false) { return now_ = {now_.time + 1, now_.step + (continues_run ? 0 : 1)}; }
+  Moment tick() { return ++now_; }
 
   template <class Visit>
   void for_tensors_of(const ir::Value* value, const Visit& visit) {
@@ -142,9 +142,8 @@ class LifetimeFinder {
   }
 
   void visit(const ir::Block& block) {
-    bool is_in_run = false;
     for (ir::Op* op : block.ops) {
-      const Moment begin = tick(std::exchange(is_in_run, joins_run(*op)) && joins_run(*op));
+      const Moment begin = tick();
       if (is_call(*op, Role::Automatic)) tensors_[op->result()->id].lifetime.declaration = op;
       for (const ir::Value* operand : op->operands) {
         for_tensors_of(operand, [&](Tensor& tensor) {
@@ -170,14 +169,14 @@ class LifetimeFinder {
       for (ir::Op* loop = edge->parent->owner; loop != nullptr; loop = loop->parent->owner) {
         if (!ir::is_loop(*loop)) continue;
         const auto [begin, end] = spans_[loop];
-        if (begin.time < lifetime.begin.time && lifetime.end.time < end.time) break;
-        if (begin.time < lifetime.begin.time) lifetime.begin = begin;
-        if (lifetime.end.time < end.time) lifetime.end = end;
+        if (begin < lifetime.begin && lifetime.end < end) break;
+        if (begin < lifetime.begin) lifetime.begin = begin;
+        if (lifetime.end < end) lifetime.end = end;
       }
     }
     for (ir::Op* loop = lifetime.first->parent->owner; loop != nullptr; loop = loop->parent->owner) {
       const auto [begin, end] = spans_[loop];
-      if (!ir::is_loop(*loop) || lifetime.begin.time <= begin.time || end.time <= lifetime.end.time) continue;
+      if (!ir::is_loop(*loop) || lifetime.begin <= begin || end <= lifetime.end) continue;
       const auto is_inside = [&](const ir::Op* op) { return ir::encloses(*loop, op->parent); };
       if (!tensor.is_chosen && std::ranges::all_of(tensor.references, is_inside)) lifetime.loop = loop;
       lifetime.loop_begin = begin;
@@ -191,7 +190,7 @@ class LifetimeFinder {
   std::map<int, Tensor> tensors_;  // by root
   std::vector<Tensor*> writers_;   // for each entry of any `written`, in order
   std::unordered_map<const ir::Op*, Span> spans_;
-  Moment now_;
+  Moment now_ = 0;
 };
 
 }  // namespace

@@ -10,7 +10,6 @@ std::string lower(Program& program, const Options& options) {
       std::erase_if(block.ops, [](const ir::Op* op) { return is_call(*op, Role::Sync); });
     });
   }
-  gather_runs(program);
   allocate_buffers(program, options);
   if (options.inserts_sync) insert_sync(program, options);
   ir::verify(program.function);

@@ -15,9 +15,6 @@ struct Options {
 // The source of one entry, named like the function. Its #line directives point at the Python source.
 std::string lower(Program& program, const Options& options);
 
-// Moves arithmetic and views out from between consecutive vector instructions.
-void gather_runs(Program& program);
-
 // Gives each LocalTensorAuto a TBuf. Where synchronisation is inserted, tensors that are never live together share one,
 // and those that a loop copies in or out get two if the UB has the room. No kernel that reads only what it wrote can
 // tell this from a buffer for each declaration, kept across iterations.

@@ -64,7 +64,7 @@ def test_a_raw_increment_happens_once_and_in_order(library, plain_device):
 
 @pytest.mark.parametrize("count", [1, 37, 1000])
 @pytest.mark.parametrize(("y_at", "product_at"), [(1024, 3072), (0, 3072), (1024, 1024), (1024, 2048)])
-def test_fused_statements_round_twice_and_allow_for_aliases(library, plain_device, count, y_at, product_at):
+def test_consecutive_statements_round_twice_and_allow_for_aliases(library, plain_device, count, y_at, product_at):
     values = np.random.default_rng(0).standard_normal(4096, np.float32)
     memory = plain_device.put(values)
     library.multiply_then_add[1](memory, count, y_at, product_at)
@@ -84,7 +84,7 @@ def test_fused_statements_round_twice_and_allow_for_aliases(library, plain_devic
 @pytest.mark.parametrize(
     ("count", "sum_at", "start"), [(1, 64, 0), (37, 0, 0), (3001, 4000, 64), (2048, 80, 64), (99, 0, 1)]
 )
-def test_a_sum_fused_with_the_statement_before_it(library, plain_device, dtype, count, sum_at, start):
+def test_a_sum_of_the_statement_before_it(library, plain_device, dtype, count, sum_at, start):
     values = np.random.default_rng(0).integers(-3, 4, 4096).astype(dtype)
     memory = plain_device.put(values)
     library.sum_of_squares[1](memory, dtype == np.float16, count, sum_at, start)
@@ -94,7 +94,7 @@ def test_a_sum_fused_with_the_statement_before_it(library, plain_device, dtype, 
 
 
 @pytest.mark.parametrize("truncates", [False, True])
-def test_a_fused_cast_keeps_its_rounding(library, plain_device, truncates):
+def test_a_cast_after_arithmetic_keeps_its_rounding(library, plain_device, truncates):
     x, expected = np.random.default_rng(0).standard_normal(4096, np.float32), np.zeros(4096, np.int16)
     y = plain_device.put(expected)
     library.triple_and_narrow[1](plain_device.put(x), y, 3001, truncates)

@@ -74,7 +74,8 @@ def test_the_command_reports_as_text_json_and_html(tmp_path):
     [
         ("launch(2)", 0, "no findings in 1 launch"),
         ("launch(2); raise SystemExit(7)", 7, "no findings in 1 launch"),
-        ("pass", 0, "nothing was checked"),
+        ("pass", 1, "nothing was checked"),
+        ("raise SystemExit(7)", 7, "nothing was checked"),
         ("launch(3); import os; os.abort()", 1, "1 error and 0 warnings in 1 launch"),
         (
             "import multiprocessing as m; m.get_context('spawn').Pool(2).map(launch, [3, 4])",
@@ -87,6 +88,18 @@ def test_the_exit_status_and_child_processes(tmp_path, body, status, summary):
     (tmp_path / "program.py").write_text(f"{LAUNCH}\nif __name__ == '__main__':\n    {body}\n")
     done = python("-m", "toprope", "check", "program.py", cwd=tmp_path)
     assert done.returncode == status and summary in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_a_run_that_launches_nothing_passes_only_if_that_is_allowed(tmp_path, workers):
+    (tmp_path / "test_idle.py").write_text("def test_idle(): pass")
+    assert python("-m", "toprope", "check", "--allow-no-launch", "test_idle.py", cwd=tmp_path).returncode == 0
+    tests = ["-m", "pytest", "-n", workers, "--toprope-check"]
+    done = python(*tests, cwd=tmp_path)
+    assert done.returncode == 1 and "nothing was checked" in done.stdout
+    assert python(*tests, "--toprope-allow-no-launch", cwd=tmp_path).returncode == 0
+    (tmp_path / "test_busy.py").write_text(f"{LAUNCH}\ndef test_busy(): launch(2)")
+    assert python(*tests, cwd=tmp_path).returncode == 0
 
 
 def test_auto_sync_off_and_a_file_that_cannot_be_written(tmp_path):

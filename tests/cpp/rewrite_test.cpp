@@ -1,11 +1,10 @@
-// The rewrites of preprocessed Ascend C: what they fuse, and that no text upsets them.
+// The rewrites of preprocessed Ascend C: no text upsets them.
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <random>
 
 #include "ascendc/declarations.h"
-#include "ascendc/fusion.h"
 #include "ascendc/outline.h"
 #include "project/launch_stubs.h"
 #include "support/error.h"
@@ -13,30 +12,6 @@
 
 namespace toprope::ascendc {
 namespace {
-
-bool fuses(const std::string& statements) {
-  const std::string source = "void f() { " + statements + " }";
-  Tokens tokens(source);
-  return fuse_statements(tokens);
-}
-
-TEST(Fusion, TakesRunsWithOneCount) {
-  EXPECT_TRUE(fuses("Add(a, b, c, n); AscendC::PipeBarrier<PIPE_V>(); AscendC::Muls<T>(a, a[8], -s, n);"));
-  EXPECT_TRUE(fuses("Muls(a, a, t.GetValue(0), n); Exp(a, a, n);"));
-  EXPECT_TRUE(fuses("Mul(a, b, b, n); ReduceSum(s[8], a, w, n);"));
-}
-
-TEST(Fusion, LeavesWhatCouldChangeAResult) {
-  EXPECT_FALSE(fuses("Add(a, b, c, n); Exp(a, a, m);"));
-  EXPECT_FALSE(fuses("Mul(a, b, b, n); ReduceSum(s, b, w, n);"));
-  EXPECT_FALSE(fuses("ReduceSum(s, a, w, n); Exp(a, a, n);"));
-  EXPECT_FALSE(fuses("if (x) Add(a, b, c, n); Exp(a, a, n);"));
-  EXPECT_FALSE(fuses("Add(a, b, c, n); Muls(b, b, a.GetValue(0), n);"));
-  EXPECT_FALSE(fuses("Add(a, b, c, n); Muls(b, b, *p, n);"));
-  EXPECT_FALSE(fuses("Add(a[i++], b, c, n); Exp(a[i++], b, n);"));
-  EXPECT_FALSE(fuses("Add(next(), b, c, n); Exp(next(), b, n);"));
-  EXPECT_FALSE(fuses("void Add(X, X, X, int); Add(a, b, c, n); Exp(a, a, n);"));
-}
 
 TEST(Outline, NamesEachDeclaration) {
   const Tokens tokens(
@@ -73,7 +48,6 @@ TEST(Rewrites, KeepEveryLineOfAnyText) {
     read_declarations(tokens, source);
     remove_launches(tokens);
     remove_debug_assertions(tokens);
-    fuse_statements(tokens);
     EXPECT_EQ(lines_in(tokens.edited()), lines_in(source)) << source;
     EXPECT_EQ(lines_in(with_only_entry(source, "::k")), lines_in(source)) << source;
   });

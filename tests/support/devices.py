@@ -31,7 +31,7 @@ needs_seeds = pytest.mark.skipif(not SEEDS.is_dir(), reason="the reference progr
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 # The checker is a third device for the tests under these paths. Each source that it meets is one more compile.
 CHECKED = (
-    *(f"ascendc/test_{topic}.py" for topic in ("copy", "cores", "reduce", "mul_add")),
+    *(f"ascendc/test_{topic}.py" for topic in ("copy", "cores", "reduce", "mul_add", "statements")),
     *(f"ascendc/library/test_library_{topic}.py" for topic in ("rows", "order", "shapes", "runtime")),
     "cube",
     "triton_language/test_memory.py",

@@ -1,30 +1,24 @@
 // The instruction table's TOPROPE_MAP rows, in the count form and the mask forms.
-//
-// Each count form is also in `step`, where it is described and not run, for fuse().
 #pragma once
 
 #include "ascendc/api/mask.h"
 #include "ascendc/families/formulas.h"
-#include "ascendc/families/fuse.h"
+#include "ascendc/families/map.h"
+#include "ascendc/families/scalar.h"
 
 #define TOPROPE_SITE toprope::Site site = toprope::Site::here()
 #define TOPROPE_CALL(name, type) AscendC::impl::call_of<type>(AscendC::impl::Op::name, site)
 #define TOPROPE_LIST(...) __VA_ARGS__
 
-// Each list is in parentheses: the template parameters; the parameters before the count or mask, and their names; the
-// function's type and the operands' element types; the function's fields; and the operands, plain and with strides.
-#define TOPROPE_DEFINE_MAP(name, Strides, heads, parameters, names, types, element_types, fields, places, operands)   \
-  namespace toprope::ascendc::step {                                                                                  \
-  template <TOPROPE_LIST heads>                                                                                       \
-  TOPROPE_INLINE auto name(TOPROPE_LIST parameters, int32_t count, TOPROPE_SITE) {                                    \
-    return Step<TOPROPE_LIST types, TOPROPE_LIST element_types>{                                                      \
-        TOPROPE_CALL(name, T), {TOPROPE_LIST fields}, static_cast<uint32_t>(count), {TOPROPE_LIST places}};           \
-  }                                                                                                                   \
-  }                                                                                                                   \
+// Each list is in parentheses: the template parameters; the parameters before the count or mask; the function's type
+// and the operands' element types; the function's fields; and the operands, plain and with strides.
+#define TOPROPE_DEFINE_MAP(name, Strides, heads, parameters, types, element_types, fields, places, operands)          \
   namespace AscendC {                                                                                                 \
   template <TOPROPE_LIST heads, bool kSetsMask = true>                                                                \
   TOPROPE_INLINE void name(TOPROPE_LIST parameters, int32_t count, TOPROPE_SITE) {                                    \
-    impl::step::name(TOPROPE_LIST names, count, site).run();                                                          \
+    using namespace impl;                                                                                             \
+    map_count<TOPROPE_LIST types, TOPROPE_LIST element_types>(TOPROPE_CALL(name, T), {TOPROPE_LIST fields}, count,    \
+                                                              {TOPROPE_LIST places});                                 \
   }                                                                                                                   \
   template <TOPROPE_LIST heads, bool kSetsMask = true>                                                                \
   TOPROPE_INLINE void name(TOPROPE_LIST parameters, impl::MaskArgument mask, AscendC::impl::RepeatCount repeats,      \
@@ -38,35 +32,35 @@
 
 #define TOPROPE_TENSOR(type, name) const AscendC::LocalTensor<type>& name
 
-#define TOPROPE_FORM_Unary(name)                                                                                       \
-  TOPROPE_DEFINE_MAP(name, UnaryRepeatParams, (class T), (TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src)), (dst, src), \
-                     (OnTensors<formula::name, T>), (T, T), (), (dst.at, src.at),                                      \
+#define TOPROPE_FORM_Unary(name)                                                                           \
+  TOPROPE_DEFINE_MAP(name, UnaryRepeatParams, (class T), (TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src)), \
+                     (OnTensors<formula::name, T>), (T, T), (), (dst.at, src.at),                          \
                      (strides.dst(dst.at), strides.src(src.at)))
 
-#define TOPROPE_FORM_Binary(name)                                                                                   \
-  TOPROPE_DEFINE_MAP(name, BinaryRepeatParams, (class T),                                                           \
-                     (TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src0), TOPROPE_TENSOR(T, src1)), (dst, src0, src1), \
-                     (OnTensors<formula::name, T>), (T, T, T), (), (dst.at, src0.at, src1.at),                      \
+#define TOPROPE_FORM_Binary(name)                                                                \
+  TOPROPE_DEFINE_MAP(name, BinaryRepeatParams, (class T),                                        \
+                     (TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src0), TOPROPE_TENSOR(T, src1)), \
+                     (OnTensors<formula::name, T>), (T, T, T), (), (dst.at, src0.at, src1.at),   \
                      (strides.dst(dst.at), strides.src0(src0.at), strides.src1(src1.at)))
 
 #define TOPROPE_FORM_Scalar(name)                                                                              \
   TOPROPE_DEFINE_MAP(                                                                                          \
       name, UnaryRepeatParams, (class T),                                                                      \
       (TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), toprope::ascendc::Loosely<toprope::Exactly<T>> scalar), \
-      (dst, src, scalar), (WithScalar<formula::name, T>), (T, T), (scalar.value), (dst.at, src.at),            \
+      (WithScalar<formula::name, T>), (T, T), (scalar.value), (dst.at, src.at),                                \
       (strides.dst(dst.at), strides.src(src.at)))
 
-#define TOPROPE_FORM_Update(name)                                                                                   \
-  TOPROPE_DEFINE_MAP(name, BinaryRepeatParams, (class D, class T = D),                                              \
-                     (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src0), TOPROPE_TENSOR(T, src1)), (dst, src0, src1), \
-                     (OnTensors<formula::name, D, T>), (D, T, T, D), (), (dst.at, src0.at, src1.at, dst.at),        \
+#define TOPROPE_FORM_Update(name)                                                                            \
+  TOPROPE_DEFINE_MAP(name, BinaryRepeatParams, (class D, class T = D),                                       \
+                     (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src0), TOPROPE_TENSOR(T, src1)),             \
+                     (OnTensors<formula::name, D, T>), (D, T, T, D), (), (dst.at, src0.at, src1.at, dst.at), \
                      (strides.dst(dst.at), strides.src0(src0.at), strides.src1(src1.at), strides.dst(dst.at)))
 
-#define TOPROPE_FORM_UpdateScalar(name)                                                                           \
-  TOPROPE_DEFINE_MAP(                                                                                             \
-      name, UnaryRepeatParams, (class D, class T = D),                                                            \
-      (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src), toprope::ascendc::Loosely<toprope::Exactly<T>> scalar),    \
-      (dst, src, scalar), (WithScalar<formula::name, D, T>), (D, T, D), (scalar.value), (dst.at, src.at, dst.at), \
+#define TOPROPE_FORM_UpdateScalar(name)                                                                        \
+  TOPROPE_DEFINE_MAP(                                                                                          \
+      name, UnaryRepeatParams, (class D, class T = D),                                                         \
+      (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src), toprope::ascendc::Loosely<toprope::Exactly<T>> scalar), \
+      (WithScalar<formula::name, D, T>), (D, T, D), (scalar.value), (dst.at, src.at, dst.at),                  \
       (strides.dst(dst.at), strides.src(src.at), strides.dst(dst.at)))
 
 #define TOPROPE_MAP(name, form, ...) TOPROPE_FORM_##form(name)

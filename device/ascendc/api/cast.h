@@ -5,9 +5,8 @@
 #include "ascendc/families/cast.h"
 
 TOPROPE_DEFINE_MAP(Cast, UnaryRepeatParams, (class D, class T),
-                   (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src), AscendC::RoundMode mode), (dst, src, mode),
-                   (Conversion<D, T>), (D, T),
-                   (mode, toprope::kSame<T, int32_t> ? core().state.dequantisation_scale : 1), (dst.at, src.at),
+                   (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src), AscendC::RoundMode mode), (Conversion<D, T>),
+                   (D, T), (mode, toprope::kSame<T, int32_t> ? core().state.dequantisation_scale : 1), (dst.at, src.at),
                    (strides.dst(dst.at), strides.src(src.at)))
 
 namespace AscendC {

@@ -37,17 +37,11 @@ struct Unchanged {
 
 // A fill takes its two strides as plain arguments.
 #define TOPROPE_DEFINE_FILL(name, Function)                                                                            \
-  namespace toprope::ascendc::step {                                                                                   \
-  template <class T>                                                                                                   \
-  TOPROPE_INLINE auto name(TOPROPE_TENSOR(T, dst), Loosely<Exactly<T>> scalar, int32_t count, TOPROPE_SITE) {          \
-    return Step<Function<T>, T>{TOPROPE_CALL(name, T), {scalar.value}, static_cast<uint32_t>(count), {dst.at}};        \
-  }                                                                                                                    \
-  }                                                                                                                    \
   namespace AscendC {                                                                                                  \
   template <class T, bool kSetsMask = true>                                                                            \
   TOPROPE_INLINE void name(TOPROPE_TENSOR(T, dst), impl::Loosely<toprope::Exactly<T>> scalar, int32_t count,           \
                            TOPROPE_SITE) {                                                                             \
-    impl::step::name(dst, scalar, count, site).run();                                                                  \
+    impl::map_count<impl::Function<T>, T>(TOPROPE_CALL(name, T), {scalar.value}, count, {dst.at});                     \
   }                                                                                                                    \
   template <class T, bool kSetsMask = true>                                                                            \
   TOPROPE_INLINE void name(TOPROPE_TENSOR(T, dst), impl::Loosely<toprope::Exactly<T>> scalar, impl::MaskArgument mask, \
@@ -85,7 +79,7 @@ TOPROPE_INLINE void Copy(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), impl::M
 
 template <class T, bool kSetsMask = true>
 TOPROPE_INLINE void Copy(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), uint32_t count, TOPROPE_SITE) {
-  impl::Step<impl::Unchanged, T, T>{TOPROPE_CALL(Copy, T), {}, count, {dst.at, src.at}}.run();
+  impl::map_count<impl::Unchanged, T, T>(TOPROPE_CALL(Copy, T), {}, count, {dst.at, src.at});
 }
 
 }  // namespace AscendC

@@ -22,15 +22,6 @@ TOPROPE_INLINE ResultLayout layout_of(AscendC::ReduceOrder order) {
   }
 }
 
-namespace step {
-
-template <class T>
-TOPROPE_INLINE SumStep<T> ReduceSum(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), TOPROPE_TENSOR(T, /*work*/),
-                                    int32_t count, TOPROPE_SITE) {
-  return {TOPROPE_CALL(ReduceSum, T), dst.at, src.at, static_cast<uint32_t>(count)};
-}
-
-}  // namespace step
 }  // namespace toprope::ascendc
 
 // `option` is the trailing parameter that the extremes have, and `use` what becomes of it.

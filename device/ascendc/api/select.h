@@ -118,17 +118,15 @@ TOPROPE_INLINE void CompareScalar(TOPROPE_TENSOR(U, dst), TOPROPE_TENSOR(T, src)
 template <class T, class U>
 TOPROPE_INLINE void Select(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(U, bits), TOPROPE_TENSOR(T, src0),
                            TOPROPE_TENSOR(T, src1), SELMODE mode, uint32_t count, TOPROPE_SITE) {
-  impl::Step<impl::Selection<T>, T, T, T>{
-      TOPROPE_CALL(Select, T), {bits.at, mode, count}, count, {dst.at, src0.at, src1.at}}
-      .run();
+  impl::map_count<impl::Selection<T>, T, T, T>(TOPROPE_CALL(Select, T), {bits.at, mode, count}, count,
+                                               {dst.at, src0.at, src1.at});
 }
 
 template <class T, class U>
 TOPROPE_INLINE void Select(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(U, bits), TOPROPE_TENSOR(T, src0),
                            impl::Loosely<toprope::Exactly<T>> scalar, SELMODE mode, uint32_t count, TOPROPE_SITE) {
-  impl::Step<impl::Selection<T>, T, T>{
-      TOPROPE_CALL(Select, T), {bits.at, mode, count, scalar.value}, count, {dst.at, src0.at}}
-      .run();
+  impl::map_count<impl::Selection<T>, T, T>(TOPROPE_CALL(Select, T), {bits.at, mode, count, scalar.value}, count,
+                                            {dst.at, src0.at});
 }
 
 template <class T, class U, bool kSetsMask = true>

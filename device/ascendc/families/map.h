@@ -69,18 +69,10 @@ TOPROPE_INLINE void reset_mask() {
   core().state.counts_elements = false;
 }
 
-// A count-form instruction that has not run yet.
 template <class Function, class Out, class... In>
-struct Step {
-  Call call;
-  Function function;
-  uint32_t count;
-  typename Map<Function, Out, In...>::Places places;
-
-  TOPROPE_INLINE void run() const {
-    reset_mask();
-    Map<Function, Out, In...>::run(call, function, count, places);
-  }
-};
+TOPROPE_INLINE void map_count(Call call, Function function, uint32_t count, Places<1 + sizeof...(In)> places) {
+  reset_mask();
+  Map<Function, Out, In...>::run(call, function, count, places);
+}
 
 }  // namespace toprope::ascendc

@@ -95,16 +95,15 @@ struct Progression {
 };
 
 template <class Formula, class T, class... More>
-TOPROPE_INLINE Step<OnTensors<Formula, T>, T, T, More...> on_tensors(Call call, Trailing count, TOPROPE_TENSOR(T, dst),
-                                                                     TOPROPE_TENSOR(T, src),
-                                                                     const AscendC::LocalTensor<More>&... more) {
-  return {call, {}, count.or_else(src.GetSize()), {dst.at, src.at, more.at...}};
+TOPROPE_INLINE void on_tensors(Call call, Trailing count, TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src),
+                               const AscendC::LocalTensor<More>&... more) {
+  map_count<OnTensors<Formula, T>, T, T, More...>(call, {}, count.or_else(src.GetSize()), {dst.at, src.at, more.at...});
 }
 
 template <class Formula, class T>
-TOPROPE_INLINE Step<WithScalar<Formula, T>, T, T> with_scalar(Call call, Trailing count, TOPROPE_TENSOR(T, dst),
-                                                              TOPROPE_TENSOR(T, src), Exactly<T> scalar) {
-  return {call, {scalar}, count.or_else(src.GetSize()), {dst.at, src.at}};
+TOPROPE_INLINE void with_scalar(Call call, Trailing count, TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src),
+                                Exactly<T> scalar) {
+  map_count<WithScalar<Formula, T>, T, T>(call, {scalar}, count.or_else(src.GetSize()), {dst.at, src.at});
 }
 
 TOPROPE_INLINE Trailing either(Trailing first, Trailing second) { return second.is_count ? second : first; }
@@ -115,17 +114,11 @@ TOPROPE_INLINE Trailing either(Trailing first, Trailing second) { return second.
 #define TOPROPE_LIBRARY_HEAD(T) template <class T, bool = false, bool = false>
 #define TOPROPE_TRAILING impl::Trailing work = {}, impl::Trailing count = {}, TOPROPE_SITE
 
-#define TOPROPE_LIBRARY_ON_TENSORS(name, parameters, names)                                     \
-  namespace toprope::ascendc::step {                                                            \
-  template <class T>                                                                            \
-  TOPROPE_INLINE auto name(TOPROPE_LIST parameters, Trailing count, TOPROPE_SITE) {             \
-    return on_tensors<formula::name>(TOPROPE_CALL(name, T), count, TOPROPE_LIST names);         \
-  }                                                                                             \
-  }                                                                                             \
-  namespace AscendC {                                                                           \
-  TOPROPE_LIBRARY_HEAD(T) TOPROPE_INLINE void name(TOPROPE_LIST parameters, TOPROPE_TRAILING) { \
-    impl::step::name(TOPROPE_LIST names, either(work, count), site).run();                      \
-  }                                                                                             \
+#define TOPROPE_LIBRARY_ON_TENSORS(name, parameters, names)                                                \
+  namespace AscendC {                                                                                      \
+  TOPROPE_LIBRARY_HEAD(T) TOPROPE_INLINE void name(TOPROPE_LIST parameters, TOPROPE_TRAILING) {            \
+    impl::on_tensors<impl::formula::name>(TOPROPE_CALL(name, T), either(work, count), TOPROPE_LIST names); \
+  }                                                                                                        \
   }
 
 #define TOPROPE_LIBRARY_Unary(name) \
@@ -137,23 +130,16 @@ TOPROPE_INLINE Trailing either(Trailing first, Trailing second) { return second.
 
 // Here the work tensor comes before the scalar.
 #define TOPROPE_LIBRARY_Scalar(name)                                                                                   \
-  namespace toprope::ascendc::step {                                                                                   \
-  template <class T>                                                                                                   \
-  TOPROPE_INLINE auto name(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), ScalarOf<T> scalar, uint32_t count,         \
-                           TOPROPE_SITE) {                                                                             \
-    return with_scalar<formula::name, T>(TOPROPE_CALL(name, T), count, dst, src, scalar);                              \
-  }                                                                                                                    \
-  }                                                                                                                    \
   namespace AscendC {                                                                                                  \
   TOPROPE_LIBRARY_HEAD(T)                                                                                              \
   TOPROPE_INLINE void name(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), impl::ScalarOf<T> scalar, uint32_t count,   \
                            TOPROPE_SITE) {                                                                             \
-    impl::step::name(dst, src, scalar, count, site).run();                                                             \
+    impl::with_scalar<impl::formula::name, T>(TOPROPE_CALL(name, T), count, dst, src, scalar);                         \
   }                                                                                                                    \
   TOPROPE_LIBRARY_HEAD(T)                                                                                              \
   TOPROPE_INLINE void name(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), impl::WorkTensor, impl::ScalarOf<T> scalar, \
                            uint32_t count, TOPROPE_SITE) {                                                             \
-    impl::step::name(dst, src, scalar, count, site).run();                                                             \
+    impl::with_scalar<impl::formula::name, T>(TOPROPE_CALL(name, T), count, dst, src, scalar);                         \
   }                                                                                                                    \
   }
 
@@ -167,54 +153,52 @@ namespace AscendC {
 TOPROPE_LIBRARY_HEAD(T)
 TOPROPE_INLINE void Power(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, base), TOPROPE_TENSOR(T, exponent),
                           TOPROPE_TRAILING) {
-  impl::on_tensors<impl::Raising>(TOPROPE_CALL(Power, T), either(work, count), dst, base, exponent).run();
+  impl::on_tensors<impl::Raising>(TOPROPE_CALL(Power, T), either(work, count), dst, base, exponent);
 }
 
 TOPROPE_LIBRARY_HEAD(T)
 TOPROPE_INLINE void Power(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, base), impl::ScalarOf<T> exponent,
                           TOPROPE_TRAILING) {
-  impl::with_scalar<impl::Raising, T>(TOPROPE_CALL(Power, T), either(work, count), dst, base, exponent).run();
+  impl::with_scalar<impl::Raising, T>(TOPROPE_CALL(Power, T), either(work, count), dst, base, exponent);
 }
 
 TOPROPE_LIBRARY_HEAD(T)
 TOPROPE_INLINE void Power(TOPROPE_TENSOR(T, dst), toprope::Exactly<T> base, TOPROPE_TENSOR(T, exponent),
                           TOPROPE_TRAILING) {
-  impl::with_scalar<impl::RaisingScalar, T>(TOPROPE_CALL(Power, T), either(work, count), dst, exponent, base).run();
+  impl::with_scalar<impl::RaisingScalar, T>(TOPROPE_CALL(Power, T), either(work, count), dst, exponent, base);
 }
 
 // The library's form; its number is that of the terms in the vendor's series.
 template <class T, uint8_t kTerms, bool = false>
 TOPROPE_INLINE void Exp(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), impl::WorkTensor, uint32_t count,
                         TOPROPE_SITE) {
-  impl::step::Exp(dst, src, count, site).run();
+  impl::on_tensors<impl::formula::Exp>(TOPROPE_CALL(Exp, T), count, dst, src);
 }
 
 template <class T, uint8_t kTerms, bool>
 TOPROPE_INLINE void Exp(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), uint32_t count, TOPROPE_SITE) {
-  impl::step::Exp(dst, src, count, site).run();
+  impl::on_tensors<impl::formula::Exp>(TOPROPE_CALL(Exp, T), count, dst, src);
 }
 
 TOPROPE_LIBRARY_HEAD(T)
 TOPROPE_INLINE void Swish(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), uint32_t count, impl::ScalarOf<T> beta,
                           TOPROPE_SITE) {
-  impl::with_scalar<impl::Swishing, T>(TOPROPE_CALL(Swish, T), count, dst, src, beta).run();
+  impl::with_scalar<impl::Swishing, T>(TOPROPE_CALL(Swish, T), count, dst, src, beta);
 }
 
 TOPROPE_LIBRARY_HEAD(T)
 TOPROPE_INLINE void SwiGLU(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, value), TOPROPE_TENSOR(T, gate), float beta,
                            TOPROPE_TRAILING) {
-  impl::Step<impl::SwishGate<T>, T, T, T>{
-      TOPROPE_CALL(SwiGLU, T), {beta}, either(work, count).or_else(value.GetSize()), {dst.at, value.at, gate.at}}
-      .run();
+  impl::map_count<impl::SwishGate<T>, T, T, T>(
+      TOPROPE_CALL(SwiGLU, T), {beta}, either(work, count).or_else(value.GetSize()), {dst.at, value.at, gate.at});
 }
 
-#define TOPROPE_DEFINE_CLASSIFICATION(name)                                                      \
-  template <class T, class U>                                                                    \
-  TOPROPE_INLINE void name(TOPROPE_TENSOR(U, dst), TOPROPE_TENSOR(T, src), TOPROPE_TRAILING) {   \
-    using Out = toprope::Choose<sizeof(U) == 1, uint8_t, U>;                                     \
-    impl::Step<impl::Classification<impl::Op::name, Out, T>, Out, T>{                            \
-        TOPROPE_CALL(name, T), {}, either(work, count).or_else(src.GetSize()), {dst.at, src.at}} \
-        .run();                                                                                  \
+#define TOPROPE_DEFINE_CLASSIFICATION(name)                                                       \
+  template <class T, class U>                                                                     \
+  TOPROPE_INLINE void name(TOPROPE_TENSOR(U, dst), TOPROPE_TENSOR(T, src), TOPROPE_TRAILING) {    \
+    using Out = toprope::Choose<sizeof(U) == 1, uint8_t, U>;                                      \
+    impl::map_count<impl::Classification<impl::Op::name, Out, T>, Out, T>(                        \
+        TOPROPE_CALL(name, T), {}, either(work, count).or_else(src.GetSize()), {dst.at, src.at}); \
   }
 TOPROPE_DEFINE_CLASSIFICATION(IsInf)
 TOPROPE_DEFINE_CLASSIFICATION(IsNan)
@@ -224,9 +208,8 @@ TOPROPE_DEFINE_CLASSIFICATION(IsFinite)
   template <class T>                                                                                               \
   TOPROPE_INLINE void name(TOPROPE_TENSOR(T, dst), impl::ScalarOf<T> first, impl::ScalarOf<T> step, int32_t count, \
                            TOPROPE_SITE) {                                                                         \
-    impl::Step<impl::Progression<T>, T>{                                                                           \
-        TOPROPE_CALL(name, T), {first.value, step.value}, static_cast<uint32_t>(count), {dst.at}}                  \
-        .run();                                                                                                    \
+    impl::map_count<impl::Progression<T>, T>(TOPROPE_CALL(name, T), {first.value, step.value},                     \
+                                             static_cast<uint32_t>(count), {dst.at});                              \
   }
 TOPROPE_DEFINE_PROGRESSION(ArithProgression)
 TOPROPE_DEFINE_PROGRESSION(Arange)

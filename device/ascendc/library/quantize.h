@@ -47,9 +47,8 @@ namespace AscendC {
 template <class T, bool = false>
 TOPROPE_INLINE void AscendQuant(TOPROPE_TENSOR(int8_t, dst), TOPROPE_TENSOR(T, src), float scale, float offset,
                                 impl::Trailing count = {}, TOPROPE_SITE) {
-  impl::Step<impl::Quantisation<T>, int8_t, T>{
-      TOPROPE_CALL(AscendQuant, T), {scale, offset}, count.or_else(src.GetSize()), {dst.at, src.at}}
-      .run();
+  impl::map_count<impl::Quantisation<T>, int8_t, T>(TOPROPE_CALL(AscendQuant, T), {scale, offset},
+                                                    count.or_else(src.GetSize()), {dst.at, src.at});
 }
 
 template <class T, bool = false>

@@ -177,9 +177,8 @@ TOPROPE_INLINE void CumSum(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, last_row), 
                        kConfig.isLastAxis);
   if (!kConfig.outputLastRow || shape.outter == 0) return;
   impl::barrier(PIPE_V, site);
-  impl::Step<impl::Unchanged, T, T>{
-      TOPROPE_CALL(CumSum, T), {}, shape.inner, {last_row.at, dst[(shape.outter - 1) * shape.inner].at}}
-      .run();
+  impl::map_count<impl::Unchanged, T, T>(TOPROPE_CALL(CumSum, T), {}, shape.inner,
+                                         {last_row.at, dst[(shape.outter - 1) * shape.inner].at});
 }
 
 template <class T, const CumSumConfig& kConfig = defaultCumSumConfig>

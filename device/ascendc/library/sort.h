@@ -37,7 +37,7 @@ TOPROPE_OUTLINE void sort_whole(Call call, Local result, Local spare, Local scor
   sort_by_32<T>(call, groups > 1 ? spare : result, {scores}, {indices}, groups);
   if (detours) {
     barrier(PIPE_V, call.site());
-    Step<Unchanged, uint64_t, uint64_t>{call, {}, count, {result, spare}}.run();
+    map_count<Unchanged, uint64_t, uint64_t>(call, {}, count, {result, spare});
   }
   for (uint32_t run = 32; run < count; run *= 4, is_in_result = !is_in_result) {
     barrier(PIPE_V, call.site());

@@ -20,6 +20,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("toprope")
     group.addoption("--toprope-check", action="store_true", help="fail a test whose kernels have an error finding")
     group.addoption("--toprope-auto-sync", choices=("on", "off"), default="on", help="as for `toprope check`")
+    group.addoption("--toprope-allow-no-launch", action="store_true", help="do not fail if no test launches a kernel")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -37,6 +38,9 @@ class Checks:
 
     def __init__(self, auto_sync: bool) -> None:
         self._auto_sync = auto_sync
+        self._in_phase = 0
+        # Launches are counted from the phases' reports, which xdist brings together. None until a test has run.
+        self._in_session: int | None = None
 
     def _checked(self, item: pytest.Item, phase: str) -> Generator[None, Any, Any]:
         try:
@@ -47,6 +51,8 @@ class Checks:
             if report.findings:
                 item.add_report_section(phase, "toprope check", str(report))
             raise
+        finally:
+            self._in_phase = report.launches
         fail_on_errors(report)
         for finding in report.findings:
             warnings.warn_explicit(f"{finding.message} [{finding.rule}]", CheckWarning, finding.file, finding.line)
@@ -63,3 +69,20 @@ class Checks:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, Any, Any]:
         return (yield from self._checked(item, "teardown"))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self) -> Generator[None, Any, Any]:
+        report = yield
+        report.toprope_launches, self._in_phase = self._in_phase, 0
+        return report
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._in_session = (self._in_session or 0) + getattr(report, "toprope_launches", 0)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._in_session == 0 and not session.config.getoption("toprope_allow_no_launch"):
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._in_session == 0:
+            terminalreporter.write_line("toprope check: no kernel was launched, so nothing was checked", red=True)

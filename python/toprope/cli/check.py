@@ -15,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--auto-sync", choices=("on", "off"), default="on", help="as the vendor's --cce-auto-sync; default: on"
     )
+    parser.add_argument("--allow-no-launch", action="store_true", help="do not fail if no kernel is launched")
     program.add_arguments(parser)
 
 
@@ -56,4 +57,6 @@ def main(options: argparse.Namespace) -> int:
         report.write_json(options.json)
     if options.html:
         report.write_html(options.html)
-    return 1 if report.errors else status
+    if report.errors:
+        return 1
+    return status or int(report.launches == 0 and not options.allow_no_launch)

@@ -10,6 +10,10 @@ from toprope.errors import Error
 SUFFIXES = (".asc", ".cc", ".cce", ".cpp", ".cxx")
 
 
+def is_source(path: str) -> bool:
+    return path.lower().endswith(SUFFIXES)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("for C++ and .asc sources; the program's own arguments follow `--`")
     for flag, destination, meaning in (
@@ -35,7 +39,7 @@ def command(options: argparse.Namespace) -> list[str]:
     add_arguments(parser)
     options, sources = parser.parse_known_args(words[:end], options)
     for source in sources:
-        if not source.endswith(SUFFIXES):
+        if not is_source(source):
             raise Error(
                 f"'{source}' is no C++ or .asc source; put Toprope's options before the sources, "
                 "and the program's own arguments after `--`"

@@ -33,7 +33,7 @@ def set_environment(device: str | None, chip: str | None) -> None:
 
 def command(options: argparse.Namespace) -> list[str]:
     """The command line that runs the program."""
-    if not options.module and options.program and options.program[0].endswith(native.SUFFIXES):
+    if not options.module and options.program and native.is_source(options.program[0]):
         return native.command(options)
     if native.has_options(options):
         raise Error("-I, -D, -L, -l and --op are for C++ and .asc sources")
