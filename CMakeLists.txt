@@ -29,6 +29,7 @@ target_link_libraries(toprope PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX ${CMAKE
 file(GLOB binding_sources CONFIGURE_DEPENDS src/bindings/*.cpp)
 nanobind_add_module(_core NB_STATIC NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
 target_link_libraries(_core PRIVATE toprope)
+target_include_directories(_core PRIVATE .)
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
 
 add_executable(toprope-compile src/tools/compile.cpp)
@@ -42,6 +43,8 @@ install(TARGETS toprope toprope-compile DESTINATION toprope/lib)
 install(FILES cmake/TopropeConfig.cmake DESTINATION toprope/lib/cmake/Toprope)
 install(DIRECTORY device/ DESTINATION toprope/include)
 install(DIRECTORY host/ DESTINATION toprope/include/host)
+# These are built at first use, against the torch that is installed then.
+install(DIRECTORY torch_device DESTINATION toprope/share)
 # `toprope bench` times these.
 install(DIRECTORY examples/ascendc_project examples/pyasc examples/pypto DESTINATION toprope/share/examples PATTERN __pycache__ EXCLUDE)
 

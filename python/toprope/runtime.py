@@ -29,8 +29,9 @@ def print_stats(always: bool = True) -> None:
 
 
 def chip(device: object = None) -> _core.Chip:
-    """The chip that kernels see on "cpu", "cuda", "cuda:N" or a torch device; by default on TOPROPE_DEVICE."""
-    return _core.chip(_core.default_device() if device is None else str(device))
+    """The chip that kernels see on "cpu", "cuda", "cuda:N" or a torch device. None and "npu" mean TOPROPE_DEVICE."""
+    is_default = device is None or str(device).partition(":")[0] == "npu"
+    return _core.chip(_core.default_device() if is_default else str(device))
 
 
 def synchronize() -> None:

@@ -62,7 +62,7 @@ void launch(const Launcher& launcher, const nb::args& values) {
     std::ranges::transform(parameters, names.begin(), &Type::name);
     fail("{} takes {} arguments ({}), got {}", kernel.name(), names.size(), join(names, ", "), values.size());
   }
-  TensorReader reader;
+  TensorReader reader({.mixes_host_with_npu = true});
   // Unions, so that only what is used is initialised.
   union Views {
     Views() {}

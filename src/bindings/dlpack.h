@@ -3,6 +3,8 @@
 
 #include <nanobind/ndarray.h>
 
+#include "runtime/dtype.h"
+
 namespace toprope::dlpack {
 
 using Tensor = nanobind::dlpack::dltensor;
@@ -36,5 +38,17 @@ struct ExchangeApi {
   int (*borrow)(void* object, Tensor* out);  // may be null
   int (*current_stream)(int32_t device_type, int32_t device_id, void** out);
 };
+
+inline DType dtype_of(nanobind::dlpack::dtype type) {
+  using enum DType;
+  constexpr DType kByCodeAndSize[][4] = {{Int8, Int16, Int32, Int64},
+                                         {UInt8, UInt16, UInt32, UInt64},
+                                         {Other, Float16, Float32, Float64},
+                                         {Other, Other, Other, Other},
+                                         {Other, BFloat16, Other, Other}};
+  if (type.lanes != 1 || type.bits < 8 || type.bits > 64) return Other;
+  if (type.code < 5) return kByCodeAndSize[type.code][__builtin_ctz(type.bits / 8)];
+  return type.code == 6 ? Bool : type.code == 10 ? Float8E4M3 : type.code == 12 ? Float8E5M2 : Other;
+}
 
 }  // namespace toprope::dlpack

@@ -8,7 +8,7 @@ void bind_errors(nanobind::module_& module);
 void bind_project(nanobind::module_& module);
 void bind_runtime(nanobind::module_& module);
 void bind_ir(nanobind::module_& module);
-void bind_diversion(nanobind::module_& module);
+void bind_npu_device(nanobind::module_& module);
 void bind_tile(nanobind::module_& module);
 void bind_shaped_kernel(nanobind::module_& module);
 void bind_ops(nanobind::module_& module);
@@ -26,5 +26,5 @@ NB_MODULE(_core, module) {
   bind_tile(module);
   bind_shaped_kernel(module);
   bind_ops(module);
-  bind_diversion(module);
+  bind_npu_device(module);
 }

@@ -35,7 +35,7 @@ nb::tuple describe(nb::handle_t<JitFunction> self, const nb::tuple& arguments) {
   const auto& [names, is_constant] = *nb::inst_ptr<JitFunction>(self);
   if (arguments.size() != names.size()) fail<InternalError>("the arguments must be bound first");
   auto kinds = nb::steal<nb::tuple>(PyTuple_New(std::ssize(names) + 2));
-  TensorReader reader;
+  TensorReader reader({.mixes_host_with_npu = true});
   std::vector<std::pair<const char*, const char*>> spans;
   spans.reserve(names.size());
   bool overlap = false;

@@ -100,7 +100,7 @@ void widen_to_bases(nb::handle array, TensorView& view) {
 }  // namespace
 
 void find_storage(nb::handle tensor, const char* name, TensorView& view) {
-  if (view.data == nullptr) return;
+  if (view.data == nullptr || view.npu >= 0) return;  // An npu tensor comes with its storage.
   const Owner owner = owner_for(tensor);
   if (owner.has_base) return widen_to_bases(tensor, view);
   if (owner.storage && view.elements > 0) widen_to_torch_storage(owner, tensor, name, view);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "bindings/dlpack.h"
+#include "bindings/npu_tensor.h"
 #include "support/error.h"
 
 namespace nb = nanobind;
@@ -61,22 +62,8 @@ bool answers_true(PyObject* method, nb::handle object) {
   fail("the memory of argument '{}' cannot be read: {}", name, reason.substr(0, reason.find('\n')));
 }
 
-void set_rank(TensorView& view, int rank, const char* name) {
-  if (rank > TensorView::kMostAxes)
-    fail("argument '{}' has {} axes; the limit is {}", name, rank, TensorView::kMostAxes);
-  view.rank = rank;
-}
-
-DType dtype_of(nb::dlpack::dtype type) {
-  using enum DType;
-  constexpr DType kByCodeAndSize[][4] = {{Int8, Int16, Int32, Int64},
-                                         {UInt8, UInt16, UInt32, UInt64},
-                                         {Other, Float16, Float32, Float64},
-                                         {Other, Other, Other, Other},
-                                         {Other, BFloat16, Other, Other}};
-  if (type.lanes != 1 || type.bits < 8 || type.bits > 64) return Other;
-  if (type.code < 5) return kByCodeAndSize[type.code][__builtin_ctz(type.bits / 8)];
-  return type.code == 6 ? Bool : type.code == 10 ? Float8E4M3 : type.code == 12 ? Float8E5M2 : Other;
+[[noreturn]] void refuse_lazy_view(const char* name) {
+  fail("argument '{}' is a lazily negated or conjugated view; call .resolve_neg() or .resolve_conj() on it", name);
 }
 
 void adopt(const dlpack::Tensor& tensor, const char* name, TensorView& view) {
@@ -89,7 +76,7 @@ void adopt(const dlpack::Tensor& tensor, const char* name, TensorView& view) {
     fail("argument '{}' is on DLPack device type {}; it must be on the CPU or a CUDA device", name, place);
   }
   view.data = static_cast<char*>(tensor.data) + tensor.byte_offset;
-  view.dtype = dtype_of(tensor.dtype);
+  view.dtype = dlpack::dtype_of(tensor.dtype);
   view.item_bytes = (tensor.dtype.bits * tensor.dtype.lanes + 7) / 8;
   view.read_only = false;
   set_rank(view, tensor.ndim, name);
@@ -142,6 +129,12 @@ void read_numpy(nb::handle array, const char* name, TensorView& view) {
 
 }  // namespace
 
+void set_rank(TensorView& view, int rank, const char* name) {
+  if (rank > TensorView::kMostAxes)
+    fail("argument '{}' has {} axes; the limit is {}", name, rank, TensorView::kMostAxes);
+  view.rank = rank;
+}
+
 void TensorReader::read_capsule(nb::handle object, const char* name, TensorView& view) {
   nb::object source = nb::borrow(object);
   nb::dict options;
@@ -187,7 +180,12 @@ void TensorReader::read_capsule(nb::handle object, const char* name, TensorView&
 
 bool TensorReader::read_memory(nb::handle object, const char* name, TensorView& view) {
   const Route route = route_for(object);
-  if (route.kind == Route::kNotTensor) return false;
+  if (route.kind == Route::kNotTensor) return leeway_.takes_pointers && read_npu_pointer(object, name, view);
+  if (bool is_lazy = false; route.is_negated != nullptr && read_npu_tensor(object, name, view, is_lazy)) {
+    if (is_lazy && !leeway_.takes_pointers) refuse_lazy_view(name);
+    return true;
+  }
+  view.npu = -1;
   if (route.kind == Route::kNumpy) {
     read_numpy(object, name, view);
   } else if (route.kind == Route::kCapsule) {
@@ -198,27 +196,35 @@ bool TensorReader::read_memory(nb::handle object, const char* name, TensorView& 
     adopt(tensor, name, view);
     if (view.device.is_cuda() && named_stream_ == nullptr) stream_owner_ = route.api;
   }
-  if (answers_true(route.is_negated, object) ||
-      (view.dtype == DType::Other && answers_true(route.is_conjugated, object))) {
-    fail("argument '{}' is a lazily negated or conjugated view; call .resolve_neg() or .resolve_conj() on it", name);
+  if (!leeway_.takes_pointers && (answers_true(route.is_negated, object) ||
+                                  (view.dtype == DType::Other && answers_true(route.is_conjugated, object)))) {
+    refuse_lazy_view(name);
   }
+  view.measure();
   return true;
 }
 
 bool TensorReader::read(nb::handle object, const char* name, TensorView& view) {
   if (!read_memory(object, name, view)) return false;
-  view.measure();
   if (view.data == nullptr && view.elements > 0) {
     fail("argument '{}' is a {} with no memory of its own; pass a plain tensor", name, Py_TYPE(object.ptr())->tp_name);
   }
-  if (first_name_ == nullptr) {
-    first_name_ = name;
-    seen_ = view.device;
-  } else if (view.device != seen_) {
-    fail("argument '{}' is on {} but '{}' is on {}; all tensors must be on one device", name, view.device.name(),
-         first_name_, seen_.name());
-  }
+  require_one_device(name, view);
   return true;
+}
+
+void TensorReader::require_one_device(const char* name, const TensorView& view) {
+  if (first_name_ != nullptr && view.device == seen_ && view.npu == seen_npu_) return;
+  const bool is_host = view.npu < 0 && !view.device.is_cuda(), were_host = seen_npu_ < 0 && !seen_.is_cuda();
+  if (leeway_.mixes_host_with_npu && is_host && seen_npu_ >= 0) return;
+  if (first_name_ != nullptr && !(leeway_.mixes_host_with_npu && were_host && view.npu >= 0)) {
+    const auto place = [](Device device, int npu) { return npu >= 0 ? fmt::format("npu:{}", npu) : device.name(); };
+    fail("argument '{}' is on {} but '{}' is on {}; all tensors must be on one device", name,
+         place(view.device, view.npu), first_name_, place(seen_, seen_npu_));
+  }
+  first_name_ = name;
+  seen_ = view.device;
+  seen_npu_ = view.npu;
 }
 
 cuda::Stream TensorReader::stream() const {

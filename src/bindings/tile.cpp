@@ -86,7 +86,7 @@ class Kernel {
   nb::object launch(nb::handle grid, const nb::args& positional, const nb::kwargs& keywords) {
     if (!std::ranges::all_of(globals_, &Global::is_unchanged)) clear();
     const std::vector<nb::handle> arguments = bind(positional, keywords);
-    TileCall call;
+    TileCall call({.takes_pointers = true});
     Signature signature;
     signature.kinds.reserve(arguments.size());
     for (size_t i = 0; i < arguments.size(); ++i) classify(i, arguments[i], call, signature);

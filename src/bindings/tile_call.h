@@ -10,6 +10,8 @@ namespace toprope::bindings {
 
 class TileCall {
  public:
+  explicit TileCall(TensorReader::Leeway leeway = {}) : reader_(leeway) {}
+
   // Each adds the next operand. `add_tensor` returns null, and adds nothing, if the object is not a tensor.
   const TensorView* add_tensor(nanobind::handle object, const char* name);
   void add_scalar(uint64_t bits);

@@ -15,6 +15,7 @@ struct TensorView {
   Device device;
   DType dtype;
   bool read_only;
+  int npu;  // the index of the npu that `device` stands for, or -1 for a tensor of that device itself
   int item_bytes;
   int rank;
   int64_t shape[kMostAxes];
@@ -25,7 +26,7 @@ struct TensorView {
   int64_t span_end;
   int64_t elements;
   bool contiguous;  // in row-major order with no gaps
-  // What the tensor's storage owns below and above the span. Zero until bindings::find_storage has looked.
+  // What the tensor's storage owns below and above the span. Zero until it has been looked for.
   int64_t bytes_before;
   int64_t bytes_after;
 

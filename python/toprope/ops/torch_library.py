@@ -51,7 +51,7 @@ _OPERATORS: dict[str, tuple[str, Callable[..., Any], gradients.Derivative]] = {
 
 def _define(name: str, signature: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> None:
     _library.define(name + signature, tags=torch.Tag.pt2_compliant_tag)
-    for backend in ("CPU", "CUDA"):
+    for backend in ("CPU", "CUDA", "PrivateUse1"):
         _library.impl(name, kernel, backend)
     torch.library.register_fake(f"toprope::{name}", fake, lib=_library)
 

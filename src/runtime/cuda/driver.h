@@ -40,6 +40,7 @@ struct Driver {
                 void**) = library["cuLaunchKernel"];
   int (*launch_cooperative)(Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream,
                             void**) = library["cuLaunchCooperativeKernel"];
+  int (*memory_info)(size_t*, size_t*) = library["cuMemGetInfo_v2"];
   int (*allocate_host)(void**, size_t, unsigned) = library["cuMemHostAlloc"];
   int (*create_pool)(Pool*, const void*) = library["cuMemPoolCreate"];
   int (*set_pool_attribute)(Pool, int, void*) = library["cuMemPoolSetAttribute"];

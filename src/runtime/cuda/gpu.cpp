@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
@@ -202,6 +203,10 @@ void synchronize_all() {
   for (const auto& slot : gpus) {
     if (const Gpu* gpu = slot) gpu->synchronize();
   }
+}
+
+bool has_unseen_fault() {
+  return std::ranges::any_of(gpus, [](const Gpu* gpu) { return gpu != nullptr && gpu->fault->is_raised(); });
 }
 
 }  // namespace toprope::cuda

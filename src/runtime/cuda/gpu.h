@@ -94,4 +94,7 @@ class Scratch {
 // then, and makes the exit status 1.
 void synchronize_all();
 
+// Whether `synchronize_all` has a fault to throw already. It does not wait.
+bool has_unseen_fault();
+
 }  // namespace toprope::cuda

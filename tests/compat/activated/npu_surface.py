@@ -7,8 +7,6 @@ import torch.nn.functional as F
 import torch_npu
 from torch_npu.testing import testcase
 
-import toprope
-
 library = torch.library.Library("mine", "FRAGMENT")
 
 
@@ -21,7 +19,7 @@ def test_a_move_copies_and_staying_does_not(move):
     moved += 1
     assert (host[0], back[0], moved[0]) == (0, 1, 2)
     assert move(moved) is moved and moved.is_npu
-    assert moved.device.type == toprope._core.default_device().partition(":")[0]
+    assert moved.device.type == "npu"
 
 
 def test_a_computed_tensor_stays_on_the_npu():

@@ -26,9 +26,11 @@ def _npu() -> Any:
 
 
 def _torch_device() -> Any:
+    import torch
+
     from toprope.compat import npu_device
 
-    return npu_device.npu()
+    return torch.empty(0, device=npu_device.default_place()).device
 
 
 active = SimpleNamespace(

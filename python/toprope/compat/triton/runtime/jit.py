@@ -7,7 +7,6 @@ import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from toprope import _core
 from toprope._core import tile
 from toprope.compat.triton.compiler import CompiledKernel, dialect
 from toprope.compat.triton.language import dtypes
@@ -84,7 +83,9 @@ def _stand_in(argument: Any) -> Any:
         return argument
     import torch
 
-    return torch.empty(0, dtype=argument, device=_core.default_device())
+    from toprope.compat import npu_device
+
+    return torch.empty(0, dtype=argument, device=npu_device.default_place())
 
 
 def jit(

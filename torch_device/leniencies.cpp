@@ -1,0 +1,49 @@
+// The tests of triton-ascend, which pass on the chip, do each of these.
+#include "fallback.h"
+#include "registration.h"
+
+namespace toprope::npu {
+namespace {
+
+// `torch.rand` and `torch.randn` with an integer dtype draw floats and convert them.
+void draw_any_dtype(const Operator& op, Stack* stack) {
+  c10::IValue& self = arguments_of(op, stack)[0];
+  if (!c10::isIntegralType(self.toTensor().scalar_type(), true)) return run_on_backing(op, stack);
+  const at::Tensor target = self.toTensor();
+  self = target.new_empty(target.sizes(), target.options().dtype(c10::kFloat));
+  run_on_backing(op, stack);
+  stack->back() = target.copy_(stack->back().toTensor());
+}
+
+void floor_divide_bools(const Operator& op, Stack* stack) {
+  c10::IValue* operands = arguments_of(op, stack);
+  const auto is_bool = [&](int i) { return operands[i].toTensor().scalar_type() == c10::kBool; };
+  if (!is_bool(0) || !is_bool(1)) return run_on_backing(op, stack);
+  for (const int i : {0, 1}) operands[i] = operands[i].toTensor().to(c10::kByte);
+  run_on_backing(op, stack);
+  stack->back() = stack->back().toTensor().to(c10::kBool);
+}
+
+// `x[i] = number` makes its tensor here, and a number out of the dtype's range wraps.
+void wrapping_scalar_tensor(const Operator& op, Stack* stack) {
+  c10::IValue* arguments = arguments_of(op, stack);
+  const c10::Scalar number = arguments[0].toScalar();
+  const c10::ScalarType dtype = c10::dtype_or_default(arguments[1].toOptional<c10::ScalarType>());
+  // Every dtype holds these.
+  const bool fits = number.isComplex() || (number.toDouble() >= 0 && number.toDouble() <= 127);
+  if (!fits) arguments[1] = number.type();
+  run_on_backing(op, stack);
+  if (!fits) stack->back() = stack->back().toTensor().to(dtype);
+}
+
+}  // namespace
+
+void register_leniencies() {
+  torch::Library& aten = library("aten");
+  aten.impl("uniform_", boxed<draw_any_dtype>());
+  aten.impl("normal_", boxed<draw_any_dtype>());
+  aten.impl("floor_divide", boxed<floor_divide_bools>());
+  aten.impl("scalar_tensor", boxed<wrapping_scalar_tensor>());
+}
+
+}  // namespace toprope::npu
