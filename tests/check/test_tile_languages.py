@@ -153,11 +153,23 @@ def test_a_declared_tensor_that_is_partly_written(is_dynamic):
     def kernel(x: Rows, y: Rows):
         staged = pypto.tensor([y.shape[0] if is_dynamic else 8, 16], FP32)  # declared
         pypto.assemble(pypto.view(x, [8, 16], [0, 0]), [0, 0], staged)
-        pypto.assemble(pypto.exp(pypto.view(staged, [8, 16], [0, 0])), [0, 0], y)  # leaves
+        pypto.assemble(pypto.exp(pypto.view(staged, [8, 16], [0, 0], y.shape)), [0, 0], y)  # leaves
 
     assert findings_of(kernel, torch.ones(6, 16), torch.zeros(6, 16)) == []
     assert findings_of(kernel, torch.ones(6, 16), torch.zeros(7, 16)) == [("error", "uninitialized", "leaves")]
     assert "# declared" in linecache.getline(__file__, findings_of.last[0].notes[0].line)
+
+
+@pytest.mark.parametrize("column", [0, 4])
+def test_a_write_that_overhangs_its_destination(column):
+    @pypto.jit
+    def kernel(x: Rows, y: Rows):
+        pypto.assemble(pypto.view(x, [8, 16], [0, 0]), [0, column], y)  # assemble
+
+    clipped = [("warning", "out-of-bounds", "assemble")]
+    assert findings_of(kernel, torch.ones(0, 16), torch.zeros(6, 16)) == []
+    assert findings_of(kernel, torch.ones(6, 16), torch.zeros(6, 16)) == (clipped if column else [])
+    assert findings_of(kernel, torch.ones(7, 16), torch.zeros(6, 16)) == clipped
 
 
 def test_vector_tiles_too_large_for_the_ub():

@@ -27,7 +27,7 @@ def test_functions_of_floats(device):
     cases = named_alike(f"{anywhere} ceil floor trunc round reciprocal", [0])
     cases |= named_alike("sqrt rsqrt log log2 log10 log1p acosh asin acos atanh isnan isfinite", [1])
     cases |= named_alike("add sub mul div maximum minimum pow fmod remainder atan2 hypot copysign", [0, 1])
-    cases |= named_alike("eq ne lt le gt ge logical_and logical_or", [0, 1])
+    cases |= named_alike("eq ne lt le gt ge logical_and logical_or logical_xor", [0, 1])
     cases |= spelled_alike(
         reflected=lambda x, y: (2 - x) * 3 + 1.5 / (y + 4) - x**2,
         comparisons=lambda x, y: (x > 0.5) & ~(y <= x) | (x == y),

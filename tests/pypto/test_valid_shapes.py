@@ -181,10 +181,16 @@ def test_indexing_within_a_value(device):
         return (y.abs() * 100).long() % max(y.shape[dim], 1)
 
     def rows(y):
-        return pypto.view(pypto.arange(8) * 2 % 3, [8], [0], valid_shape=y.valid_shape[:1])
+        return pypto.view(
+            pypto.arange(8) * 2 % pypto.max(y.valid_shape[0].min(3), 1), [8], [0], valid_shape=y.valid_shape[:1]
+        )
+
+    def backwards(y):
+        count = y.valid_shape[0]
+        return pypto.view(pypto.unsqueeze(count - 1 - pypto.arange(8), 0), [1, 8], [0, 0], valid_shape=[1, count])
 
     def torch_rows(y):
-        return torch.arange(len(y)) * 2 % 3
+        return torch.arange(len(y)) * 2 % max(min(len(y), 3), 1)
 
     cases = {
         "gather": (lambda x, y: pypto.gather(x, 1, places(y, 1)), lambda x, y: x.gather(1, torch_places(y, 1))),
@@ -205,6 +211,58 @@ def test_indexing_within_a_value(device):
         "index_put_": (
             lambda x, y: pypto.index_put_(pypto.clone(x), (rows(y),), y, True),
             lambda x, y: x.index_put((torch_rows(y),), y, True),
+        ),
+        "scatter_update": (
+            lambda x, y: pypto.scatter_update(pypto.clone(x), -2, backwards(y), y),
+            lambda x, y: y.flip(0),
+        ),
+        "gather_in_ub": (
+            lambda x, y: pypto.experimental.gather_in_ub(x, backwards(y), pypto.reshape(pypto.arange(4), [1, 4]), 2),
+            lambda x, y: x.flip(0),
+        ),
+    }
+    OnViews(cases).check(device, torch.randn(SHAPE), torch.randn(SHAPE))
+
+
+def test_operands_that_are_run_time_scalars(device):
+    def with_count(ours, theirs):
+        return lambda x, y: ours(x, y, x.valid_shape[0] - 3), lambda x, y: theirs(x, y, len(x) - 3)
+
+    def alike(formula):
+        return with_count(formula, formula)
+
+    cases = {
+        "operators": alike(lambda x, y, n: (n - x) * n + y / (n + 4)),
+        "comparisons": alike(lambda x, y, n: (n < x) | (n == y * 0)),
+        "tril": alike(lambda x, y, n: x.tril(n)),
+        "triu": alike(lambda x, y, n: x.triu(n)),
+        "clip": alike(lambda x, y, n: x.clip(n, n + 1)),
+        "alpha": alike(lambda x, y, n: x.add(y, alpha=n)),
+        "pow": alike(lambda x, y, n: x.abs() ** (n % 2 * n % 2 + 1)),
+        "fill_": alike(lambda x, y, n: x.clone().fill_(n)),
+        "Element": with_count(lambda x, y, n: x * pypto.Element(FP32, n), lambda x, y, n: x * n),
+        "where": with_count(lambda x, y, n: pypto.where(x > 0, y, n), lambda x, y, n: y.where(x > 0, n)),
+        "lrelu": with_count(lambda x, y, n: pypto.lrelu(x, n), lambda x, y, n: F.leaky_relu(x, n)),
+        "fillpad": with_count(lambda x, y, n: pypto.fillpad(x, "constant", n), lambda x, y, n: padded(x, n)),
+        "full": with_count(
+            lambda x, y, n: pypto.full([8, 16], n, FP32, valid_shape=x.valid_shape),
+            lambda x, y, n: torch.full_like(x, n),
+        ),
+        "arange": with_count(
+            lambda x, y, n: pypto.unsqueeze(pypto.arange(n, n + 12, 2), 0),
+            lambda x, y, n: torch.arange(n, n + 12, 2)[None],
+        ),
+        "a view of a view": with_count(
+            lambda x, y, n: pypto.view(x + y, [4, 8], [n + 3 - (n + 3) // 2, n + 3]),
+            lambda x, y, n: (x + y)[n + 3 - (n + 3) // 2 :, n + 3 :][:4, :8],
+        ),
+        "a row": with_count(
+            lambda x, y, n: pypto.unsqueeze(pypto.fillpad(x)[(n + 3) // 2], 0),
+            lambda x, y, n: padded(x)[None, (n + 3) // 2],
+        ),
+        "online_softmax": with_count(
+            lambda x, y, n: pypto.experimental.online_softmax(x, n)[2],
+            lambda x, y, n: (x * n - with_sentinel(torch.amax, 0, -math.inf)(x * n)).exp().sum(0, True),
         ),
     }
     OnViews(cases).check(device, torch.randn(SHAPE), torch.randn(SHAPE))

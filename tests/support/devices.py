@@ -35,7 +35,7 @@ CHECKED = (
     *(f"ascendc/library/test_library_{topic}.py" for topic in ("rows", "order", "shapes", "runtime")),
     "cube",
     "triton_language/test_memory.py",
-    "pypto/test_jit.py",
+    *(f"pypto/test_{topic}.py" for topic in ("jit", "loops", "random_kernels")),
     "ops/test_values.py",
 )
 

@@ -84,6 +84,15 @@ def _holds(value: Any, part: Any) -> bool:
     return value is part or any(_holds(item, part) for item in items)
 
 
+def is_older_than_region(container: Any) -> bool:
+    """Whether a list, dict or set may come from outside the innermost run-time loop or branch, if one is open."""
+    trace = current_trace()
+    if not trace.journals:
+        return False
+    holders = [variable for scope in trace.scopes for variable in scope.values() if _holds(variable.raw, container)]
+    return not holders or any(variable.is_from_before(trace.journals[-1]) for variable in holders)
+
+
 def replace_container(old: Any, new: Any, assign: Callable[[Any], None]) -> None:
     """A run-time region carries variables, so a change of a list or a dict must be one of each variable that holds it.
 

@@ -184,8 +184,17 @@ class Expressions:
                 return value
         return value if staged is None else staged
 
+    def _short_circuit(self, name: str, first: ast.expr, *others: ast.expr) -> Any:
+        value = self.evaluate(first)
+        if others and isinstance(value, Staged):
+            return self.language.short_circuit(name, value, lambda: self._short_circuit(name, *others))
+        return self._short_circuit(name, *others) if others and bool(value) == (name == "and") else value
+
     def _BoolOp(self, node: ast.BoolOp) -> Any:
-        return self._chain("and" if isinstance(node.op, ast.And) else "or", map(self.evaluate, node.values))
+        name = "and" if isinstance(node.op, ast.And) else "or"
+        if self.language.short_circuits:
+            return self._short_circuit(name, *node.values)
+        return self._chain(name, map(self.evaluate, node.values))
 
     def _Compare(self, node: ast.Compare) -> Any:
         def comparisons() -> Iterator[Any]:

@@ -63,6 +63,8 @@ class Language:
     drops_surplus_values = False
     # Whether the annotation in `name: annotation = value` is evaluated, for `assigned`.
     reads_annotations = False
+    # Whether `and` and `or` are Python's on run-time values too. They then go to `short_circuit`, not to `logical`.
+    short_circuits = False
 
     def lift(self, number: bool | int | float) -> Staged:
         """The run-time form of a Python number that a run-time loop or branch changes."""
@@ -89,6 +91,10 @@ class Language:
     def logical(self, operator: str, *operands: Staged) -> Any:
         """`and`, `or` (two operands) or `not` (one) on run-time values. Nothing short-circuits."""
         raise TypeError(f"`{operator}` cannot take a run-time value in {self.name}")
+
+    def short_circuit(self, operator: str, left: Staged, right: Callable[[], Any]) -> Any:
+        """`left and right()`, or `left or right()`."""
+        raise NotImplementedError
 
     def runtime_assert(self, condition: Staged, message: str) -> None:
         raise TypeError(f"`assert` needs a compile-time condition in {self.name}")

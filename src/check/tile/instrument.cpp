@@ -1,5 +1,6 @@
 #include "check/tile/instrument.h"
 
+#include "check/tile/marks.h"
 #include "check/tile/shadows.h"
 
 namespace toprope::check {
@@ -29,6 +30,10 @@ class Instrumenter : public Shadows {
       watch_access(op);
     } else if (op.code == Opcode::If || op.code == Opcode::For) {
       watch_garbage(op, worst_of({in.begin(), in.begin() + (op.code == Opcode::If ? 1 : 3)}));
+    }
+    if (is_pure(op) && op.text.starts_with(mark::kOverhang)) {
+      copy_with_shadows(op);
+      return tell(Probe::kOverhang, &op, mapped(op.result()));
     }
     if (op.code != Opcode::For || op.ints[0] == 0) return copy_with_shadows(op);
     tell(Probe::kLoop, &op);

@@ -14,8 +14,9 @@ struct Probe {
     kLoop,       // a parallel loop begins
     kIteration,  // of the innermost one
     kLoopEnd,
-    kAccess,   // its addresses follow
-    kGarbage,  // the value is a shadow of what the operation takes
+    kAccess,    // its addresses follow
+    kGarbage,   // the value is a shadow of what the operation takes
+    kOverhang,  // the value is that of an operation with mark::kOverhang
   };
 
   Kind kind;

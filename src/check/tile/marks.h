@@ -13,5 +13,7 @@ inline constexpr std::string_view kUnspecified = "unspecified";
 inline constexpr std::string_view kWorkspace = "workspace";
 // On anything, followed by sizes: the chip cuts the operations after it into tiles of that shape.
 inline constexpr std::string_view kVectorTile = "vector tile";
+// On a scalar bool, followed by a description of a tensor: if it is true, a write was clipped to that tensor.
+inline constexpr std::string_view kOverhang = "overhang ";
 
 }  // namespace toprope::check::mark

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "check/tile/marks.h"
 #include "check/tile/shadows.h"
 
 namespace toprope::check {
@@ -82,6 +83,7 @@ void Recorder::tell(int probe, int64_t value) {
     case Probe::kIteration: return begin_strand();
     case Probe::kLoopEnd: return open_.pop_back();
     case Probe::kGarbage: return value != 0 ? report_garbage(*op, value) : void();
+    case Probe::kOverhang: return value != 0 ? report_overhang(*op) : void();
     case Probe::kAccess: break;
   }
   event_ = {op};
@@ -169,6 +171,18 @@ void Recorder::report_stray(uint64_t begin, uint64_t end) {
     const std::string place = locate(finding, op, begin, end);
     finding.problem = fmt::format("the {}{} {} {}, which spans {} elements", name(op.code), in_program(), verb(op),
                                   place, span_.bytes / size_of(op.operands[0]->type.dtype));
+    return finding;
+  });
+}
+
+// A warning, since nothing that the vendor has published says whether the chip clips it too.
+void Recorder::report_overhang(const Op& op) {
+  findings_.add({Rule::OutOfBounds, Severity::Warning, site_of(op)}, -1, [&] {
+    Finding finding{.fix = "give the source a valid_shape that fits"};
+    finding.problem = fmt::format(
+        "the valid part of the source overhangs its destination, {}. Toprope leaves the rest out, but the chip may "
+        "write it over the next row or past the end",
+        op.text.substr(mark::kOverhang.size()));
     return finding;
   });
 }

@@ -49,6 +49,7 @@ class Recorder final : public tile::Watcher {
   void end_access();
   void join_last_touches();
   void report_stray(uint64_t begin, uint64_t end);
+  void report_overhang(const ir::Op& op);
   void report_garbage(const ir::Op& op, int64_t shadow);
   void judge(const Encounter& encounter);
   std::string locate(Finding& finding, const ir::Op& op, uint64_t begin, uint64_t end) const;

@@ -29,12 +29,13 @@ from toprope.compat.pypto.recording import Recording
 from toprope.compat.pypto.runtime import from_torch
 from toprope.compat.pypto.symbolic_scalar import SymbolicScalar, SymInt, ceildiv
 from toprope.compat.pypto.tensors import Element, Tensor
+from toprope.compat.pypto.verification import set_verify_golden_data
 
 tensor, element, function, options = Tensor, Element, Recording, settings.Options
 min, max = symbolic_scalar.smallest, symbolic_scalar.largest
 STATIC, DYNAMIC, DYN = Dimension.STATIC, Dimension.DYNAMIC, Dimension.DYNAMIC
 platform = settings.Platform()
-set_matrix_size = set_semantic_label = set_verify_golden_data = settings.ignore
+set_matrix_size = set_semantic_label = settings.ignore
 
 
 def bytes_of(dtype: DataType) -> int:

@@ -39,4 +39,4 @@ class PyptoRtError(PyptoError):
 
 
 class VerifyError(PyptoError):
-    """Toprope never raises it."""
+    """A result differs from its golden, or the goldens do not fit the kernel."""

@@ -6,25 +6,36 @@ import functools
 import inspect
 import operator
 import sys
+from collections import deque
 from collections.abc import Callable, Sequence
 from enum import Enum
 from types import ModuleType
 from typing import Any
 
 from toprope._core import tile
-from toprope.compat.pypto import settings
+from toprope.compat.pypto import settings, verification
 from toprope.compat.pypto.constants import Keys
 from toprope.compat.pypto.enums import DataType, Dimension, dtype_of
 from toprope.compat.pypto.error import FeError, ParserError
 from toprope.compat.pypto.lowering.contents import Memory
 from toprope.compat.pypto.lowering.kernels import Lowered
-from toprope.compat.pypto.symbolic_scalar import SymbolicScalar, largest, smallest
+from toprope.compat.pypto.symbolic_scalar import SymbolicScalar, dim_of, largest, smallest
 from toprope.compat.pypto.tensors import Tensor
 from toprope.errors import CompileError, Error, frameless
-from toprope.frontend import Language, Source, Staged, builder, is_tracing, walk
+from toprope.frontend import Language, Source, Staged, Variable, branch, builder, is_tracing, walk
+from toprope.frontend.control import is_older_than_region
 from toprope.frontend.reads import Watch, is_library
 
 _MAX_RECENT = 256
+_OPTIONS = (
+    *(f"{group}_options" for group in ("host", "codegen", "pass", "runtime", "verify", "debug")),
+    "new_ir",
+    "create_new_logical_tensor",
+)
+_CHANGES = frozenset(
+    "add append appendleft clear discard extend insert pop popitem popleft remove reverse setdefault "  # noqa: SIM905
+    "sort update".split()
+)
 _ONLY_PYTHON_RUNS = (
     ast.Try,
     ast.Import,
@@ -40,7 +51,7 @@ _ONLY_PYTHON_RUNS = (
 def _also_symbolic(builtin: Callable[..., Any], symbolic: Callable[..., Any]) -> Callable[..., Any]:
     def choose(*values: Any, **keywords: Any) -> Any:
         is_symbolic = any(isinstance(value, SymbolicScalar) for value in values)
-        return symbolic(*values) if is_symbolic else builtin(*values, **keywords)
+        return (symbolic if is_symbolic else builtin)(*values, **keywords)
 
     return choose
 
@@ -59,9 +70,19 @@ def _helper_source(function: Any) -> Source | None:
         return None
 
 
+def _refuse_side_effect(function: Any) -> None:
+    owner = getattr(function, "__self__", None)
+    if isinstance(owner, list | dict | set | deque) and function.__name__ in _CHANGES and is_older_than_region(owner):
+        raise SyntaxError(
+            f"`{function.__name__}` changes a {type(owner).__name__} from outside a run-time loop or branch, "
+            "whose Python runs as the kernel compiles, and not each time that the kernel gets there"
+        )
+
+
 class _PyPto(Language):
     name = "PyPTO"
     error = ParserError
+    short_circuits = True
     builtins = vars(builtins) | {"min": _also_symbolic(min, smallest), "max": _also_symbolic(max, largest)}
 
     def lift(self, number: bool | int | float) -> Staged:
@@ -79,14 +100,33 @@ class _PyPto(Language):
         if inspect.isfunction(function) and isinstance(options := vars(function).get("options"), settings.Options):
             with options:
                 return self.call(vars(function)["__wrapped__"], args, kwargs)
+        _refuse_side_effect(function)
         source = _helper_source(function)
         return walk(source, args, kwargs) if source else function(*args, **kwargs)
 
     def logical(self, operator_name: str, *operands: Staged) -> Any:  # type: ignore[override]
         if not all(isinstance(operand, SymbolicScalar) for operand in operands):
             return super().logical(operator_name, *operands)
-        functions: Any = {"and": operator.and_, "or": operator.or_, "not": operator.invert}
+        functions: Any = {"and": operator.and_, "not": operator.invert}
         return functions[operator_name](*operands)
+
+    def short_circuit(self, operator: str, left: Staged, right: Callable[[], Any]) -> Any:
+        if not isinstance(left, SymbolicScalar):
+            return super().logical(operator, left)
+        goes_on = left != 0 if operator == "and" else left == 0
+        if goes_on.is_concrete():
+            return right() if goes_on else left
+        later, values = Variable(f"the right of `{operator}`", SymbolicScalar(0)), []
+
+        def evaluate() -> None:
+            value = right()
+            values.append(SymbolicScalar(dim_of(0 if value is None else value)))
+            later.set(values[0])
+
+        branch(goes_on.truth(), evaluate, lambda: None)
+        # A constant stays in sight, so that `i > 0 and False` is known to be false.
+        rest = goes_on * values[0] if values[0].is_concrete() else later.get()
+        return rest if operator == "and" else left + rest
 
     def runtime_assert(self, condition: Staged, message: str) -> None:
         builder().check(condition.truth(), message)
@@ -119,10 +159,10 @@ def _declared(name: str, annotation: Tensor, tensor: Any) -> tuple[str, DataType
 class JitFunction:
     """Compiles for each combination of dtypes, static dimensions and constants."""
 
-    def __init__(self, function: Any, host_options: dict[str, Any] | None) -> None:
+    def __init__(self, function: Any, options: dict[str, Any]) -> None:
         self.source = Source(inspect.unwrap(function))
         functools.update_wrapper(self, function, updated=())
-        self._host_options = host_options
+        self._host_options, self._verify_options = options.get("host_options"), options.get("verify_options") or {}
         names = dict(self.source.function.__globals__) | dict(_enclosing_locals())
         annotations = {
             name: eval(text, names) if isinstance(text, str) and "ensor" in text else text
@@ -149,9 +189,22 @@ class JitFunction:
         if len(args) < count:
             bound = self.source.signature.bind(*args, **kwargs)
             args, kwargs = bound.args, bound.kwargs
+        if verification.pending:
+            self._verify(args[:count], args[count:], kwargs)
         if not settings.runs_kernels(self._host_options):
             self._lower(args, kwargs)
             return None
+        return self._launch(args, kwargs)
+
+    def _verify(self, tensors: tuple[Any, ...], constants: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        options = settings.get_verify_options() | self._verify_options
+        if goldens := verification.take(options):
+            for pair, tensor in zip(self._tensors.items(), tensors, strict=True):
+                _declared(*pair, tensor)
+            goldens.verify([*self._tensors], tensors, lambda *x: self._launch(x + constants, kwargs), options)
+
+    def _launch(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        count = len(self._tensors)
         key = self._keys.of(args[count:]) if len(args) > count else ""
         if kwargs:
             key += f";{list(kwargs)}{self._keys.of(kwargs.values())}"
@@ -170,8 +223,8 @@ class JitFunction:
 
         def body(memories: list[Memory]) -> Any:
             tensors = [Tensor.make(memory) for memory in memories]
-            for tensor, name in zip(tensors, self._tensors, strict=True):
-                tensor.name = name
+            for tensor, (name, annotation) in zip(tensors, self._tensors.items(), strict=True):
+                tensor.name, tensor.format = name, annotation.format
             with settings.scope():
                 return walk(self.source, [*tensors, *args[len(tensors) :]], kwargs)
 
@@ -197,7 +250,7 @@ def _is_immutable(value: Any) -> bool:
     return value is None or isinstance(value, int | float | str | Enum | ModuleType)
 
 
-def _identity(function: Any, host_options: Any) -> Any:
+def _identity(function: Any, options: Any) -> Any:
     """Equal for functions that compile alike; None where that cannot be told."""
     if not inspect.isfunction(function) or hasattr(function, "__wrapped__") or function.__kwdefaults__:
         return None
@@ -206,24 +259,27 @@ def _identity(function: Any, host_options: Any) -> Any:
     except ValueError:
         return None
     notes = [
-        (x.declared_shape, x.declared_dtype) if isinstance(x, Tensor) else x for x in function.__annotations__.values()
+        (x.declared_shape, x.declared_dtype, x.format) if isinstance(x, Tensor) else x
+        for x in function.__annotations__.values()
     ]
     if not _is_immutable(captured) or any(isinstance(note, str) for note in notes):
         return None
-    return id(function.__code__), id(function.__globals__), repr((captured, notes, host_options))
+    return id(function.__code__), id(function.__globals__), repr((captured, notes, options))
 
 
 # Programs often define a kernel anew for each call, inside a function of its sizes. Oldest first.
 _recent: dict[Any, JitFunction] = {}
 
 
-def jit(function: Any = None, *, host_options: dict[str, Any] | None = None, **hints: Any) -> Any:
+def jit(function: Any = None, **options: Any) -> Any:
+    for name in options.keys() - _OPTIONS:
+        raise FeError.at_caller(f"jit has no option `{name}`; the options are {', '.join(_OPTIONS)}")
     if function is None:
-        return functools.partial(jit, host_options=host_options)
-    identity = _identity(function, host_options)
+        return functools.partial(jit, **options)
+    identity = _identity(function, options)
     kernel = _recent.pop(identity, None)
-    if kernel is None or _identity(kernel.source.function, host_options) != identity:
-        kernel = JitFunction(function, host_options)
+    if kernel is None or _identity(kernel.source.function, options) != identity:
+        kernel = JitFunction(function, options)
     if identity:
         _recent[identity] = kernel
         if len(_recent) > _MAX_RECENT:

@@ -7,13 +7,18 @@ from typing import Any
 from toprope.compat.pypto.error import FeError
 from toprope.compat.pypto.lowering import algebra
 from toprope.compat.pypto.lowering.algebra import Dim
-from toprope.compat.pypto.lowering.contents import scalar
+from toprope.compat.pypto.lowering.contents import require, scalar
 from toprope.compat.pypto.lowering.context import context, recorder
-from toprope.compat.pypto.symbolic_scalar import SymbolicScalar, SymInt, dim_of
+from toprope.compat.pypto.symbolic_scalar import SymbolicScalar, SymInt, dim_of, public
 from toprope.frontend import RuntimeLoop, Variable, counted_loop, is_tracing
 
 # Each is one more copy of the loop's body.
 _MOST_FACTORS = 32
+
+
+def _is_before(index: Dim, stop: Dim, step: Dim) -> Dim:
+    falls = algebra.compare("lt", step, 0)
+    return algebra.truth(falls * algebra.compare("gt", index, stop) + (1 - falls) * algebra.compare("lt", index, stop))
 
 
 @dataclass
@@ -46,6 +51,8 @@ class Stretch:
             body(kernel.loops[-1])
             kernel.loops.pop()
 
+        is_moving = algebra.maximum(algebra.truth(self.step), algebra.compare("ge", self.start, self.stop))
+        require(is_moving, f"the step of this loop, `{self.step}`, is 0, so it would never end")
         bounds = (scalar(self.start), scalar(self.stop), scalar(self.step))
         counted_loop(bounds, iteration, likely, self.parallel and not kernel.lessons.in_order)
 
@@ -55,7 +62,7 @@ class Loop(RuntimeLoop):
         if not 1 <= len(bounds) <= 3:
             raise FeError(f"a loop takes ([start,] stop[, step]), got {len(bounds)} bounds")
         first, last, self.step = map(dim_of, (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3])
-        if self.step == 0 or (factors and (min(factors) < 1 or algebra.bounds(self.step)[1] < 0)):
+        if self.step == 0 or (factors and min(factors) < 1):
             raise FeError(f"a loop cannot have the step {self.step}" + f" and the factors {factors}" * bool(factors))
         if len(factors or ()) > _MOST_FACTORS:
             raise FeError(f"`unroll_list` has {_MOST_FACTORS} factors at most, got {len(factors or ())}")
@@ -64,16 +71,16 @@ class Loop(RuntimeLoop):
         start = first
         for factor in sorted({1, *(factors or [])}, reverse=True):
             stride = self.step * factor
-            whole = algebra.divide(algebra.maximum(last - start, 0), stride) * stride
+            whole = algebra.maximum(algebra.divide(last - start, stride), 0) * stride
             stop = last if factor == 1 else start + whole
-            if algebra.bounds(stop - start)[1] > 0 or algebra.bounds(stride)[0] < 0:
+            if _is_before(start, stop, stride) != 0:
                 stretch = Stretch(start, stop, stride, first, last, bool(parallel), name or "index")
                 self.stretches.append((stretch, factor))
             start = stop
 
     def stage(self, body: Callable[[Any], None], likely: list[Variable]) -> None:
         for stretch, factor in self.stretches:
-            count = self.step * factor if isinstance(self.step, int) else factor
+            count = public(self.step * factor)
             stretch.lower(lambda index, k=count: body((index, k) if self.is_unrolled else index), likely)  # type: ignore[misc]
 
     def __iter__(self) -> Iterator[Any]:
@@ -124,9 +131,7 @@ def is_loop_end(scalar: SymInt) -> SymbolicScalar:
     index = _index_for("is_loop_end", scalar)
     if index is None:
         return SymbolicScalar(1)
-    beyond = index.expression + index.loop.step
-    falls = algebra.bounds(index.loop.step)[1] < 0
-    return SymbolicScalar(algebra.compare("le" if falls else "ge", beyond, index.loop.last))
+    return SymbolicScalar(1 - _is_before(index.expression + index.loop.step, index.loop.last, index.loop.step))
 
 
 def cond(scalar: SymInt) -> Any:

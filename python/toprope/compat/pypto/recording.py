@@ -5,11 +5,13 @@ scratch kernel, which gives its shapes and errors, and is written down. The reco
 """
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from toprope.compat.pypto import settings
+from toprope._core import tile
+from toprope.compat.pypto import settings, verification
+from toprope.compat.pypto.buffers import fitted, require_row_major
 from toprope.compat.pypto.error import FeError, caller
 from toprope.compat.pypto.loops import Stretch
 from toprope.compat.pypto.lowering import algebra
@@ -18,7 +20,7 @@ from toprope.compat.pypto.lowering.contents import Memory
 from toprope.compat.pypto.lowering.context import Context, Lessons, context, recorder
 from toprope.compat.pypto.lowering.kernels import Lowered
 from toprope.compat.pypto.symbolic_scalar import SymbolicScalar
-from toprope.compat.pypto.tensors import Tensor, declare
+from toprope.compat.pypto.tensors import Element, Tensor, declare
 from toprope.frontend import Language, Variable, branch, is_tracing
 
 # Each run-time condition in a body can double them.
@@ -61,6 +63,8 @@ def _mapped(value: Any, convert: Callable[[Any], Any]) -> Any:
         return {key: _mapped(item, convert) for key, item in value.items()}
     if isinstance(value, slice):
         return slice(*_mapped((value.start, value.stop, value.step), convert))
+    if isinstance(value, Element):
+        return Element(value.dtype, convert(value.value))
     return convert(value)
 
 
@@ -139,12 +143,14 @@ class Recording:
             (tensor.name or f"argument {i}", tensor.dtype, [None if size == -1 else size for size in tensor.shape])
             for i, tensor in enumerate(self.arguments)
         ]
-        self.launcher: Any = None
+        self._launcher: Any = None
 
     def __enter__(self) -> "Recording":
         if recorder.get() or is_tracing():
             raise FeError.at(*self.place, "`pypto.function` cannot be nested")
         Recording.latest = None
+        for tensor, (name, _, _) in zip(self.arguments, self.declared, strict=True):
+            require_row_major(tensor, name)
         self._scratch = Context(_Builder(), self.name, Lessons())
         self._outsiders: list[_Call] = []
         self._open: list[list[Any]] = [[]]  # the path so far of each open loop
@@ -163,9 +169,33 @@ class Recording:
         for tensor in self.arguments + [call.result for call in self._outsiders]:
             tensor.state = Variable(tensor.name, None)
         if error is None:
-            self.runs = settings.runs_kernels()
-            self.lowered = Lowered(_Builder(), self.name, self.place, self.declared, self._replay)
+            self._runs, self._verify_options = settings.runs_kernels(), settings.get_verify_options()
+            self._lowered = Lowered(_Builder(), self.name, self.place, self.declared, self._replay)
             Recording.latest = self
+            # The vendor's compiler verifies as it compiles, so a program that asks for that need not launch at all.
+            has_memory = all(tensor.data is not None for tensor in self.arguments)
+            is_asked = self._verify_options.get("enable_pass_verify")
+            if is_asked and verification.pending and (has_memory or verification.pending.inputs):
+                self._verify(self.arguments)
+
+    def run(self, tensors: Sequence[Any]) -> None:
+        memories = fitted(self.name, tensors, self.declared)
+        if verification.pending:
+            self._verify(memories)
+        if self._runs:
+            self._launch(memories)
+
+    def _verify(self, tensors: Sequence[Any]) -> None:
+        options = settings.get_verify_options() | self._verify_options
+        if goldens := verification.take(options):
+            names = [name for name, _, _ in self.declared]
+            goldens.verify(names, tensors, lambda *x: self._launch(fitted(self.name, x, self.declared)), options)
+
+    def _launch(self, memories: tuple[Any, ...]) -> None:
+        if self._launcher is None:
+            dynamic = [[axis for axis, size in enumerate(shape) if size is None] for _, _, shape in self.declared]
+            self._launcher = tile.ShapedKernel([name for name, _, _ in self.declared], dynamic)
+        self._launcher(memories, "", lambda: self._lowered.launchable(memories[0] if memories else None))
 
     def __iter__(self) -> Iterator[None]:
         loop = self.loop(Stretch(0, 1, 1, 0, 1, False, "once"))

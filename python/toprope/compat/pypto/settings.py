@@ -1,6 +1,7 @@
 """Tile shapes and options. They tune the vendor's compiler, so here they are only kept for their getters.
 
-The one that changes what a program does is `compile_stage`: an early stage compiles a kernel and does not run it.
+Those that change what a program does are `compile_stage`, where an early stage compiles a kernel and does not run it,
+and the `verify_options` that verification.py reads.
 """
 
 import contextlib
@@ -31,7 +32,11 @@ def scope() -> Iterator[None]:
 
 def runs_kernels(host_options: dict[str, Any] | None = None) -> bool:
     host = _groups["host_options"] | host_options if host_options else _groups["host_options"]
-    return host.get("compile_stage") in (None, CompStage.ALL_COMPLETE)
+    stage = host.get("compile_stage")
+    if stage is not None and stage not in list(CompStage):
+        stages = ", ".join(CompStage.__members__)
+        raise FeError.at_caller(f"compile_stage must be one of pypto.CompStage.{{{stages}}}, got {stage!r}")
+    return not stage
 
 
 def set_vec_tile_shapes(*shapes: Any) -> None:

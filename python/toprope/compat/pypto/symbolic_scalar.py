@@ -1,5 +1,6 @@
 """The integers of a kernel: loop indices, dynamic dimensions and elements read from tensors."""
 
+import numbers
 import operator
 import sys
 from collections.abc import Callable, Iterator
@@ -16,8 +17,8 @@ from toprope.frontend import Staged, builder
 def dim_of(x: Any) -> Dim:
     if isinstance(x, SymbolicScalar):
         return x.expression
-    if isinstance(x, float) and x.is_integer():
-        return int(x)
+    if isinstance(x, numbers.Real) and not isinstance(x, numbers.Integral) and float(x).is_integer():
+        return int(float(x))
     try:
         return x if isinstance(x, algebra.Polynomial) else int(operator.index(x))
     except TypeError:
@@ -26,7 +27,8 @@ def dim_of(x: Any) -> Dim:
 
 def _binary(function: Callable[[Dim, Dim], Dim], reflected: bool = False) -> Callable[..., Any]:
     def method(self: "SymbolicScalar", other: Any) -> Any:
-        if not isinstance(other, float) and not hasattr(other, "__index__"):
+        # Python answers an `==` that neither side implements with False, so only a tensor or None is passed on.
+        if other is None or (isinstance(other, Staged) and not isinstance(other, SymbolicScalar)):
             return NotImplemented
         operands = [self.expression, dim_of(other)]
         return SymbolicScalar(function(*operands[:: -1 if reflected else 1]))
@@ -49,15 +51,20 @@ class SymbolicScalar(Staged):
     __add__, __radd__ = _both_ways(operator.add)
     __sub__, __rsub__ = _both_ways(operator.sub)
     __mul__, __rmul__ = _both_ways(operator.mul)
-    __truediv__, __rtruediv__ = __floordiv__, __rfloordiv__ = _both_ways(algebra.divide)
-    __mod__, __rmod__ = _both_ways(algebra.remainder)
+    __truediv__, __rtruediv__ = __floordiv__, __rfloordiv__ = _both_ways(
+        lambda a, b: algebra.divide(a, algebra.divisor(b))
+    )
+    __mod__, __rmod__ = _both_ways(lambda a, b: algebra.remainder(a, algebra.divisor(b)))
     __and__, __rand__ = _both_ways(lambda a, b: algebra.minimum(algebra.truth(a), algebra.truth(b)))
     __or__, __ror__ = _both_ways(lambda a, b: algebra.maximum(algebra.truth(a), algebra.truth(b)))
     __eq__, __ne__ = _binary(partial(algebra.compare, "eq")), _binary(partial(algebra.compare, "ne"))
     __lt__, __le__ = _binary(partial(algebra.compare, "lt")), _binary(partial(algebra.compare, "le"))
     __gt__, __ge__ = _binary(partial(algebra.compare, "gt")), _binary(partial(algebra.compare, "ge"))
     min, max = _binary(algebra.minimum), _binary(algebra.maximum)
-    __hash__ = object.__hash__
+
+    def __hash__(self) -> int:
+        """A set or a dict finds it by its value, which must then be known."""
+        return hash(self.concrete())
 
     def __neg__(self) -> "SymbolicScalar":
         return SymbolicScalar(-self.expression)
@@ -125,7 +132,9 @@ def largest(*values: SymInt) -> SymbolicScalar:
 
 
 def ceildiv(a: SymInt, b: SymInt) -> SymInt:
-    return public(algebra.divide(dim_of(a) + dim_of(b) - 1, dim_of(b)))
+    quotient = algebra.divide_upward(dim_of(a), algebra.divisor(dim_of(b)))
+    is_symbolic = isinstance(a, SymbolicScalar) or isinstance(b, SymbolicScalar)
+    return SymbolicScalar(quotient) if is_symbolic else public(quotient)
 
 
 class _CallableModule(ModuleType):

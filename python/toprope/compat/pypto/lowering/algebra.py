@@ -140,6 +140,19 @@ def clamp(x: Dim, most: Dim) -> Dim:
     return maximum(minimum(x, most), 0)
 
 
+def divisor(x: Dim) -> Dim:
+    """`x`, with a test that it is not 0 wherever the kernel computes it."""
+    low, high = bounds(x)
+    return x if low == high or not low <= 0 <= high else _atom("divisor", x, 0, low, high)
+
+
+def divide_upward(a: Dim, b: Dim) -> Dim:
+    if bounds(a)[0] >= 0 and bounds(b)[0] >= 0:
+        return divide(a + b - 1, b)
+    rest = remainder(a, b)
+    return divide(a, b) + compare("gt", rest, 0) * compare("gt", b, 0) + compare("lt", rest, 0) * compare("lt", b, 0)
+
+
 def divide(a: Dim, b: Dim) -> Dim:
     """Truncates, as C does."""
     if not isinstance(b, int):
@@ -176,6 +189,7 @@ _OPERATIONS: dict[str, Callable[[Dim, Dim], Dim]] = {
     "div": divide,
     "rem": remainder,
     "mul": operator.mul,
+    "divisor": lambda x, _: divisor(x),
 }
 
 
@@ -211,5 +225,9 @@ def _emit_atom(builder: Any, atom: Atom) -> Any:
     if atom.value is None or not builder.is_visible(atom.value):
         if not atom.operands:
             raise ValueError(f"the symbolic scalar `{atom}` has no value here")
-        atom.value = builder.cast(builder.map(atom.name, *(emit(builder, x) for x in atom.operands)), "int64")
+        a, b = (emit(builder, x) for x in atom.operands)
+        if atom.name == "divisor":
+            builder.check(builder.map("ne", a, b), f"a symbolic scalar is divided by `{atom.operands[0]}`, which is 0")
+            return a  # It is not kept, since it is visible in places that this test does not come before.
+        atom.value = builder.cast(builder.map(atom.name, a, b), "int64")
     return atom.value

@@ -19,6 +19,12 @@ def scalar(x: Dim) -> IrValue:
     return algebra.emit(builder(), x)
 
 
+def require(condition: Dim, message: str) -> None:
+    """Raises KernelError if the kernel gets here with a condition of 0."""
+    if condition != 1:
+        builder().check(builder().cast(scalar(condition), "bool"), message)
+
+
 def apply(function: str, *operands: Any) -> IrValue:
     """An element-wise function of the IR. Python numbers take the dtype of the last value among the operands."""
     b = builder()
@@ -53,6 +59,17 @@ class Content(Staged):
     def but(self, **changes: Any) -> Any:
         return dataclasses.replace(self, **changes)
 
+    def note_overhang(self, source: "Tile", offsets: Box) -> None:
+        """Tells the checker whether a write was clipped. A plain run drops this as dead code."""
+        extents = [*map(algebra.minimum, source.valid, source.shape)]
+        overhangs: Dim = 0
+        for extent, size, offset in zip(extents, self.shape, offsets, strict=True):
+            overhangs = algebra.maximum(overhangs, algebra.compare("gt", offset + extent, size))
+        for extent in extents:
+            overhangs = algebra.minimum(overhangs, algebra.compare("gt", extent, 0))
+        if overhangs != 0:
+            builder().mark(builder().cast(scalar(overhangs), "bool"), f"overhang {self}")
+
     def leaves(self) -> list[IrValue]:
         return [scalar(self.valid[axis]) for axis in sorted(self.varying)]
 
@@ -82,6 +99,8 @@ class Tile(Content):
     zero_padded: bool = False
     # The float32 that a BF16 result was rounded from. Like the chip, the next arithmetic goes on from that.
     unrounded: IrValue = None
+    # The chip would lay it out in fractals. Its elements are the same.
+    is_nz: bool = False
 
     @staticmethod
     def of(value: IrValue, valid: Sequence[Dim] | None = None, dtype: DataType | None = None) -> "Tile":
@@ -145,6 +164,8 @@ class Tile(Content):
 @dataclass(frozen=True, eq=False, repr=False)
 class Memory(Content):
     """An argument or a workspace, in row-major order."""
+
+    is_argument: bool = False
 
     @property
     def strides(self) -> list[Dim]:

@@ -59,7 +59,8 @@ class Context(Trace):
             for name, _, shape in declared
         ]
         return [
-            Memory(d[1], shape, shape, pointer) for d, shape, pointer in zip(declared, shapes, pointers, strict=True)
+            Memory(dtype, shape, shape, pointer, is_argument=True)
+            for (_, dtype, _), shape, pointer in zip(declared, shapes, pointers, strict=True)
         ]
 
     def workspace(self, dtype: DataType, shape: Sequence[Dim], name: str = "") -> Memory:

@@ -143,7 +143,7 @@ def _logical(name: str) -> Callable[..., Any]:
 
 def _scaled(name: str) -> Callable[..., Any]:
     def function(input: Any, other: Any, *, alpha: Any = 1) -> Tile:
-        if alpha == 1:
+        if isinstance(alpha, int | float) and alpha == 1:
             return compute(name, partial(apply, name), input, other)
         return compute(name, lambda a, b, scale: apply(name, a, apply("mul", b, scale)), input, other, alpha)
 
@@ -204,8 +204,10 @@ def _leaky(x: IrValue, slope: Any) -> IrValue:
 
 @operation
 def lrelu(input: Any, negative_slope: Any = 0.01) -> Tile:
-    slope = negative_slope.value if isinstance(negative_slope, Element) else negative_slope
-    return compute("lrelu", lambda x: _leaky(x, slope), input, kind="float")
+    def formula(x: IrValue) -> IrValue:
+        return _leaky(x, rules.number("lrelu", negative_slope, DataType(x.dtype)))
+
+    return compute("lrelu", formula, input, kind="float")
 
 
 @operation

@@ -95,7 +95,7 @@ def matmul(
     factors = [_oriented("matmul", input, a_trans), _oriented("matmul", mat2, b_trans)]
     if extensions.get("trans_mode") and factors[0].dtype is factors[1].dtype is DataType.DT_FP32:
         factors = [x.like(_as_tf32(x.value, extensions["trans_mode"])) for x in factors]
-    return _finished("matmul", _product("matmul", *factors), out_dtype, extensions)
+    return _finished("matmul", _product("matmul", *factors), out_dtype, extensions).but(is_nz=c_matrix_nz)
 
 
 def _unscaled(x: Tile, given: Any, rows_first: bool) -> Tile:
@@ -132,4 +132,4 @@ def scaled_mm(
         raise FeError(f"scaled_mm: needs DT_FP8E4M3 or DT_FP8E5M2, got {left.dtype} and {right.dtype}")
     left, right = _unscaled(left, scale_a, not scale_a_trans), _unscaled(right, scale_b, scale_b_trans)
     total = _product("scaled_mm", left, movement.swapped(right, 0, 1))
-    return _finished("scaled_mm", total, out_dtype, extend_params or {})
+    return _finished("scaled_mm", total, out_dtype, extend_params or {}).but(is_nz=c_matrix_nz)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from toprope.compat.pypto.enums import DataType
+from toprope.compat.pypto.enums import DataType, TileOpFormat
 from toprope.compat.pypto.error import FeError
 from toprope.compat.pypto.lowering import algebra
 from toprope.compat.pypto.lowering.contents import Box, Memory, Tile, apply, box_mask, coordinate, scalar
@@ -28,6 +28,8 @@ def valid_box(name: str, valid_shape: Any, shape: Sequence[int]) -> Box:
 def view(input: Any, shape: Any = None, offsets: Any = None, valid_shape: Any = None, dtype: Any = None) -> Tile:
     source = content_of(input, "view")
     if isinstance(shape, DataType) or (shape is None and dtype):
+        if offsets or valid_shape:
+            raise FeError("view: offsets and valid_shape need a shape")
         return reinterpreted(source, shape if isinstance(shape, DataType) else dtype)
     sizes = rules.static_shape("view", rules.box_of("view", "the shape", shape, source.rank))
     start = rules.box_of("view", "offsets", offsets, source.rank)
@@ -55,6 +57,12 @@ def update(tensor: Tensor, content: Tile | Memory) -> None:
         tensor.state.set(content)
 
 
+def _require_same_format(name: str, source: Tile, out: Tensor) -> None:
+    is_argument = isinstance(out.content, Memory) and out.content.is_argument
+    if source.is_nz and is_argument and out.format is not TileOpFormat.TILEOP_NZ:
+        raise FeError(f"{name}: a product with c_matrix_nz=True is TILEOP_NZ, but the argument is TILEOP_ND")
+
+
 @operation
 def assemble(input: Any, offsets: Any, out: Any = None, parallel: bool = False) -> None:
     """Also `assemble([(input, offsets), ...], out)`."""
@@ -62,7 +70,10 @@ def assemble(input: Any, offsets: Any, out: Any = None, parallel: bool = False) 
     for given, start in pairs:
         source, target = tile_of(given, "assemble"), target_of("assemble", out)
         rules.require_same("assemble", source, target, rank=True)
-        update(out, target.written(source, rules.box_of("assemble", "offsets", start, target.rank)))
+        _require_same_format("assemble", source, out)
+        start = rules.box_of("assemble", "offsets", start, target.rank)
+        update(out, target.written(source, start))
+        target.note_overhang(source, start)
 
 
 @operation
@@ -76,6 +87,7 @@ def atomic_add(input: Any, offsets: Any, out: Any) -> None:
     else:
         old = target.read(source.shape, start, source.valid)
         update(out, target.written(source.like(apply("add", old.value, source.value)), start))
+    target.note_overhang(source, start)
 
 
 @operation
@@ -87,12 +99,14 @@ def move(tensor: Tensor, other: Any) -> None:
     if not isinstance(target, Memory):
         return tensor.state.set(source)
     rules.require_same("move", source, target)
+    _require_same_format("move", source, tensor)
     if source.shape != target.shape and product(source.shape) == product(target.shape):
         source = Tile.of(builder().reshape(source.value, target.shape), dtype=source.dtype)
     rules.require_same("move", source, target, rank=True)
     if any(algebra.bounds(a - b)[0] > 0 for a, b in zip(source.valid, target.shape, strict=True)):
         raise FeError(f"move: {source} does not fit {target}")
     target.written(source, (0,) * target.rank)
+    target.note_overhang(source, (0,) * target.rank)
     if tensor.birth and source.valid != target.valid:
         tensor.state.set(target.but(valid=source.valid))
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import Any
 
 from toprope.compat.pypto.enums import DataType
@@ -90,7 +91,7 @@ def _count(x: Tile, axes: Sequence[int], dtype: str) -> IrValue:
 def var(input: Any, dim: Any = None, *, correction: float = 1, keepdim: bool = False) -> Tile:
     x = tile_of(input, "var")
     rules.require_kind("var", x, "float")
-    dims = [dim] if isinstance(dim, int) else dim or range(x.rank)
+    dims = [dim] if isinstance(dim, Integral) else dim or range(x.rank)
     axes = sorted({rules.axis_of("var", each, x.rank) for each in dims}, reverse=True)
 
     def total(value: IrValue) -> IrValue:

@@ -7,7 +7,7 @@ from toprope.compat.pypto.enums import DataType
 from toprope.compat.pypto.error import FeError
 from toprope.compat.pypto.lowering import algebra
 from toprope.compat.pypto.lowering.algebra import Dim
-from toprope.compat.pypto.lowering.contents import Content, Tile, scalar
+from toprope.compat.pypto.lowering.contents import Content, Tile, require, scalar
 from toprope.compat.pypto.lowering.context import operation
 from toprope.compat.pypto.ops import indexing, movement, rules
 from toprope.compat.pypto.symbolic_scalar import SymbolicScalar, dim_of
@@ -65,6 +65,10 @@ def read(tensor: Tensor, key: Any) -> Any:
     starts = [_start(*pair) for pair in zip(keys, x.shape, strict=True)]
     if not any(isinstance(item, slice) for item in keys):
         _require_int32(x)
+        if isinstance(x, Tile):
+            for start, size in zip(starts, x.shape, strict=True):
+                inside = algebra.minimum(algebra.compare("ge", start, 0), algebra.compare("lt", start, size))
+                require(inside, f"the index `{start}` is out of range for a dimension of {size}")
         value = x.pick([scalar(start) for start in starts], None)
         return SymbolicScalar(algebra.unknown(f"{tensor.name or 'tensor'}{starts}", b.cast(value, "int64")))
     shape = [
