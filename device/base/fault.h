@@ -1,7 +1,7 @@
 // How a running kernel tells the host that it broke a rule. The first fault of a launch wins.
 #pragma once
 
-#include "base/target.h"
+#include "base/rule.h"
 
 namespace toprope {
 
@@ -41,6 +41,7 @@ struct Fault {
 
   // Texts that the host keeps for good, so that a kernel need only point at them.
   struct Notice {
+    Rule rule;
     Site site;
     const char* format;
   };
@@ -48,6 +49,7 @@ struct Fault {
   uint32_t state = kNone;
   uint32_t alarms = 1;   // on a GPU, one more at each Ctrl-C and one more a moment later
   const Notice* notice;  // if not null, this and the values are all there is
+  Rule rule;
   Place place;
   char operation[64];  // may be empty
   char format[320];    // each {} takes the next value
@@ -74,8 +76,9 @@ struct Fault {
 #endif
   }
 
-  void describe(Site site, const char* name, const char* message, const int64_t (&numbers)[kMostValues]) {
+  void describe(Rule broken, Site site, const char* name, const char* message, const int64_t (&numbers)[kMostValues]) {
     notice = nullptr;
+    rule = broken;
     set(place, site);
     copy_text(operation, sizeof operation, name);
     copy_text(format, sizeof format, message);
@@ -113,10 +116,11 @@ struct Fault {
 };
 
 // Records a fault unless one is there already. The caller then skips the access, or stops.
-inline TOPROPE_COLD void report(Fault* fault, Site site, const char* operation, const char* format, int64_t a = 0,
-                                int64_t b = 0, int64_t c = 0, int64_t d = 0, int64_t e = 0, int64_t f = 0) {
+inline TOPROPE_COLD void report(Fault* fault, Rule rule, Site site, const char* operation, const char* format,
+                                int64_t a = 0, int64_t b = 0, int64_t c = 0, int64_t d = 0, int64_t e = 0,
+                                int64_t f = 0) {
   if (!fault->claim()) return;
-  fault->describe(site, operation, format, {a, b, c, d, e, f});
+  fault->describe(rule, site, operation, format, {a, b, c, d, e, f});
   fault->publish();
 }
 
@@ -126,7 +130,8 @@ TOPROPE_INLINE bool is_told_to_stop(Fault* fault, uint32_t& first_alarms) {
   const uint32_t alarms = *static_cast<volatile uint32_t*>(&fault->alarms);
   if (first_alarms == 0) first_alarms = alarms;
   if (alarms - first_alarms >= 2) {
-    report(fault, {"", 0}, "", "a GPU kernel was stopped by Ctrl-C, and its outputs are partly written");
+    report(fault, Rule::Interrupted, {"", 0}, "",
+           "a GPU kernel was stopped by Ctrl-C, and its outputs are partly written");
   }
   return fault->is_raised();
 }

@@ -7,7 +7,7 @@ from toprope import ops
 from toprope.ascendc import load
 from toprope.checker import check
 from toprope.compat import activate
-from toprope.errors import CompileError, Error, InternalError, KernelError
+from toprope.errors import CompileError, Error, InternalError, KernelError, UnsupportedError
 from toprope.operators import load_op
 from toprope.runtime import chip, stats, synchronize
 
@@ -16,6 +16,7 @@ __all__ = [
     "Error",
     "InternalError",
     "KernelError",
+    "UnsupportedError",
     "activate",
     "check",
     "chip",

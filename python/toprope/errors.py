@@ -2,7 +2,7 @@
 
 
 class Error(Exception):
-    """A bad argument, or something missing from the machine. It is also the base of the other three."""
+    """A bad argument, or something missing from the machine. It is also the base of the others."""
 
     def __init__(self, message: str, file: str = "", line: int = 0) -> None:
         super().__init__(message)
@@ -19,7 +19,11 @@ class CompileError(Error):
 
 
 class KernelError(Error):
-    """The user's kernel broke a rule while it ran; `file` and `line` say where."""
+    """A kernel could not go on, as a rule because it broke one; `file` and `line` say where."""
+
+
+class UnsupportedError(KernelError):
+    """A kernel ran into something that Toprope lacks. It may well be right on the chip."""
 
 
 class InternalError(Error):

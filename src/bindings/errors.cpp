@@ -13,7 +13,9 @@ namespace {
 
 const char* python_name(const Error& error) {
   if (dynamic_cast<const CompileError*>(&error) != nullptr) return "CompileError";
-  if (dynamic_cast<const KernelError*>(&error) != nullptr) return "KernelError";
+  if (const auto* fault = dynamic_cast<const KernelError*>(&error)) {
+    return fault->rule() == Rule::Unsupported ? "UnsupportedError" : "KernelError";
+  }
   if (dynamic_cast<const InternalError*>(&error) != nullptr) return "InternalError";
   return "Error";
 }

@@ -137,7 +137,7 @@ void bind_builder(nb::module_& module) {
       "name"_a, "pointer"_a, "value"_a, "mask"_a = nb::none(), "expected"_a = nb::none());
   def("scatter_add", &ir::scatter_add);
   def("print", &Builder::print, "text"_a, "values"_a, "hex"_a = false);
-  def("check", &Builder::check);
+  def("check", [](Builder& self, Value* condition, std::string text) { self.check(condition, std::move(text)); });
   // See check/tile/marks.h.
   def("mark", [](Builder& /*b*/, Value& x, std::string text) {
     if (x.op != nullptr) x.op->text = std::move(text);

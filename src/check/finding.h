@@ -13,20 +13,6 @@
 
 namespace toprope::check {
 
-enum class Rule : uint8_t {
-  UbOverflow,
-  OutOfBounds,
-  Misaligned,
-  TruncatedCopy,
-  Uninitialized,
-  Race,
-  CrossCoreRace,
-  Deadlock,
-  UnpairedFlag,
-  QueueMisuse,
-  ChipLimit,
-};
-
 enum class Severity : uint8_t { Error, Warning };
 
 struct Note {
@@ -78,6 +64,10 @@ class Findings {
     if (known.count++ == 0 || core < known.core) fill(known, describe(), fault, core);
   }
 
+  // The launch ended early at a gap of Toprope's, so the rest of it is unchecked.
+  void note_gap(const KernelError& error) { gap_ = error.what(); }
+  const std::string& gap() const { return gap_; }
+
   bool has(Rule rule) const;
 
   // Errors first, each kind in the order of the source.
@@ -93,6 +83,7 @@ class Findings {
 
   std::mutex mutex_;
   std::map<Key, Finding> known_;
+  std::string gap_;
 };
 
 std::string json_string(std::string_view text);

@@ -56,14 +56,14 @@ Options options_for(const void* kernel) {
           session.traces && session.traced.size() < kMostTraces && session.traced.insert(kernel).second};
 }
 
-void log_launch(const std::string& kernel, const std::vector<Finding>& findings, const std::string& trace) {
+void log_launch(const std::string& kernel, const Findings& findings, const std::string& trace) {
   const std::lock_guard lock(mutex);
   std::vector<std::string> fresh;
-  for (const Finding& finding : findings) {
+  for (const Finding& finding : findings.sorted()) {
     if (session.logged.insert(finding.key).second) fresh.push_back(to_json(finding));
   }
-  append(session.log, fmt::format("{{\"kernel\":{},\"findings\":[{}],\"trace\":{}}}\n", json_string(kernel),
-                                  join(fresh, ","), trace.empty() ? "null" : trace));
+  append(session.log, fmt::format("{{\"kernel\":{},\"findings\":[{}],\"gap\":{},\"trace\":{}}}\n", json_string(kernel),
+                                  join(fresh, ","), json_string(findings.gap()), trace.empty() ? "null" : trace));
 }
 
 void refuse_gpu_tensor(const std::string& kernel, const std::string& parameter) {

@@ -7,11 +7,10 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 namespace toprope::check {
 
-struct Finding;
+class Findings;
 
 bool is_on();
 
@@ -27,7 +26,7 @@ struct Options {
 Options options_for(const void* kernel);
 
 // Logs a launch, with those of its findings that this process has not logged yet. `trace` is JSON, or empty.
-void log_launch(const std::string& kernel, const std::vector<Finding>& findings, const std::string& trace = "");
+void log_launch(const std::string& kernel, const Findings& findings, const std::string& trace = "");
 
 // The checker reads a kernel's memory itself.
 [[noreturn]] void refuse_gpu_tensor(const std::string& kernel, const std::string& parameter);

@@ -64,9 +64,9 @@ std::vector<std::string> Context::ends(const Limits& limits, const Value* tile) 
 std::string Context::notice(const Op& op) {
   const auto [entry, is_new] = first_notices.emplace(&op, notices.size());
   if (is_new) {
-    notices.push_back({*op.where, fault_format(function, aliasing.origins(), op)});
-    notices.push_back(
-        {*op.where, fmt::format("{}: the address must be a multiple of the element's size", ir::name(op.code))});
+    notices.push_back({fault_rule(op), *op.where, fault_format(function, aliasing.origins(), op)});
+    notices.push_back({Rule::Misaligned, *op.where,
+                       fmt::format("{}: the address must be a multiple of the element's size", ir::name(op.code))});
   }
   return fmt::format("notices + {}", entry->second);
 }

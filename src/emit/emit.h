@@ -23,6 +23,7 @@ struct Target {
 
 // What a fault says, and where.
 struct Notice {
+  Rule rule;
   SourceLine where;
   std::string format;
 };

@@ -203,8 +203,8 @@ class Interpreter {
 
   [[noreturn]] void fault(const Op& op, int64_t element = 0, int64_t elements = 0) const {
     Fault record;
-    report(&record, {op.where->file.c_str(), op.where->line}, "", fault_format(function_, origins_, op).c_str(),
-           element, elements);
+    report(&record, fault_rule(op), {op.where->file.c_str(), op.where->line}, "",
+           fault_format(function_, origins_, op).c_str(), element, elements);
     throw to_error(record);
   }
 

@@ -17,4 +17,9 @@ void interpret(const Function& function, std::span<const tile::Argument> argumen
 // and how many the span has.
 std::string fault_format(const Function& function, const Origins& origins, const Op& op);
 
+// The rule that it then breaks.
+inline Rule fault_rule(const Op& op) {
+  return op.code == Opcode::Check ? static_cast<Rule>(op.bits) : Rule::OutOfBounds;
+}
+
 }  // namespace toprope::ir

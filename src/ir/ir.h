@@ -99,7 +99,7 @@ enum class Opcode : uint8_t {
   // sum is unspecified but repeatable. An index out of range raises KernelError, and nothing is written.
   ScatterAdd,
   Print,  // (x...; text, ints = {hexadecimal}) operands of any shapes
-  Check,  // (condition; text) a false element raises KernelError
+  Check,  // (condition; text, its Rule in bits) a false element raises KernelError
   Call,   // (x...; text, bits, ints) Ascend C, in explicit kernels only; see pyasc/calls.h
   Exit,   // () ends this program
 

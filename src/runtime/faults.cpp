@@ -17,6 +17,8 @@ std::string source_text(const SourceLine& place) {
 
 std::string fault_text(const Fault& fault) {
   std::string message = fault.operation[0] != '\0' ? fmt::format("{}: ", fault.operation) : "";
+  const bool is_gap = fault.rule == Rule::Unsupported;
+  if (is_gap) message += "Toprope lacks ";
   // Not fmt: the text may hold a user's own braces.
   std::string_view rest = fault.format;
   for (const int64_t value : fault.values) {
@@ -25,13 +27,15 @@ std::string fault_text(const Fault& fault) {
     message += fmt::format("{}{}", rest.substr(0, slot), value);
     rest.remove_prefix(slot + 2);
   }
-  return message += rest;
+  message += rest;
+  return is_gap ? message + " (a gap of Toprope's, and no fault of the kernel)" : message;
 }
 
 KernelError to_error(const Fault& fault) {
   if (fault.notice != nullptr) {
     Fault whole;
-    whole.describe(fault.notice->site, "", fault.notice->format, {fault.values[0], fault.values[1]});
+    whole.describe(fault.notice->rule, fault.notice->site, "", fault.notice->format,
+                   {fault.values[0], fault.values[1]});
     return to_error(whole);
   }
   std::string message = fault.place.line > 0 ? fmt::format("{}:{}: ", fault.place.file, fault.place.line) : "";
@@ -41,7 +45,7 @@ KernelError to_error(const Fault& fault) {
     message +=
         fmt::format("\n  {:>7} bytes  {}:{}: {}", bytes, place.file, place.line, source_text({place.file, place.line}));
   }
-  return KernelError(message, {fault.place.file, fault.place.line});
+  return KernelError(message, {fault.place.file, fault.place.line}, fault.rule);
 }
 
 }  // namespace toprope

@@ -89,8 +89,8 @@ const Fault::Notice* notices_at(const SourceLine& where) {
   auto& [place, notices] = *kept.try_emplace({where.file, where.line}).first;
   const Site site{place.first.c_str(), place.second};
   if (notices[0].format == nullptr) {
-    notices = {{{site, "scatter-add: the index {} is out of range for a dimension of {}"},
-                {site, "scatter-add: a row of the source lies outside its tensor"}}};
+    notices = {{{Rule::OutOfBounds, site, "scatter-add: the index {} is out of range for a dimension of {}"},
+                {Rule::OutOfBounds, site, "scatter-add: a row of the source lies outside its tensor"}}};
   }
   return notices.data();
 }

@@ -7,6 +7,8 @@
 #include <string>
 #include <utility>
 
+#include "base/rule.h"
+
 namespace toprope {
 
 // A place in the user's source. An empty file means that none is known.
@@ -30,9 +32,15 @@ class CompileError : public Error {
   using Error::Error;
 };
 
-// The user's kernel broke a rule while it ran.
+// A kernel could not go on. Python sees one for Rule::Unsupported as UnsupportedError.
 class KernelError : public Error {
-  using Error::Error;
+ public:
+  explicit KernelError(const std::string& message, SourceLine where = {}, Rule rule = Rule::Assertion)
+      : Error(message, std::move(where)), rule_(rule) {}
+  Rule rule() const { return rule_; }
+
+ private:
+  Rule rule_;
 };
 
 // A fault in Toprope.

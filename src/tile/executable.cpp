@@ -95,8 +95,8 @@ class HostExecutable : public Executable {
       entries_[step](launch, first, last, memory);
     } else {
       const SourceLine& where = *function_.body->ops[0]->where;
-      report(launch.fault, {where.file.c_str(), where.line}, "",
-             "no memory is left for the {} bytes of a program's tiles", bytes);
+      report(launch.fault, Rule::Unsupported, {where.file.c_str(), where.line}, "",
+             "the memory for the {} bytes of a program's tiles", bytes);
     }
     arena.trim();
   }

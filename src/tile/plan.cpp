@@ -38,8 +38,8 @@ const Fault::Notice* keep(std::vector<emit::Notice> notices) {
   static std::atomic<const Kept*> latest;
   auto* kept = new Kept{std::move(notices)};
   kept->earlier = latest.exchange(kept);
-  for (const auto& [where, format] : kept->texts)
-    kept->table.push_back({{where.file.c_str(), where.line}, format.c_str()});
+  for (const auto& [rule, where, format] : kept->texts)
+    kept->table.push_back({rule, {where.file.c_str(), where.line}, format.c_str()});
   return kept->table.data();
 }
 

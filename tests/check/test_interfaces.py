@@ -48,6 +48,22 @@ def launch(library, tiles):
     library.softplus[1](x, x.copy(), tiles)
 
 
+def test_a_gap_of_toprope_is_no_finding_and_no_clean_check(tmp_path):
+    (tmp_path / "gap.cpp").write_text("""#include "kernel_operator.h"
+__global__ __aicore__ void sum() {
+  vcadd((__ubuf__ float*)get_imm(0), (__ubuf__ float*)get_imm(256), 1, 1, 1, 8, true);
+}""")
+    with toprope.check() as report, pytest.raises(toprope.UnsupportedError, match=":3: vcadd: Toprope lacks"):
+        toprope.load(tmp_path / "gap.cpp").sum[1]()
+    assert report.findings == [] and len(report.gaps) == 1 and "toprope check: incomplete" in str(report)
+
+    program = "import contextlib, toprope\nwith contextlib.suppress(toprope.Error): toprope.load('gap.cpp').sum[1]()"
+    (tmp_path / "program.py").write_text(program)
+    done = python("-m", "toprope", "check", "--json", "found.json", "program.py", cwd=tmp_path)
+    found = json.loads((tmp_path / "found.json").read_text())
+    assert (done.returncode, found["findings"], found["gaps"]) == (1, [], report.gaps)
+
+
 def test_the_command_reports_as_text_json_and_html(tmp_path):
     files = ["--json", tmp_path / "found.json", "--html", tmp_path / "found.html"]
     done = python("-m", "toprope", "check", *files, "softplus.py", cwd=EXAMPLE)

@@ -12,7 +12,7 @@ namespace toprope::ascendc {
   const uint64_t used = made.bytes[static_cast<int>(space)];
   Fault* fault = engine::launch().fault;
   if (engine::is_leader() && fault->claim()) {
-    fault->describe(site, "InitBuffer",
+    fault->describe(Rule::UbOverflow, site, "InitBuffer",
                     space == Space::Ub ? "UB overflow: the buffers so far need {} bytes; the UB has {}"
                                        : "overflow: the buffers so far need {} bytes; that local memory has {}",
                     {static_cast<int64_t>(used + wanted), capacity(space)});
@@ -53,7 +53,8 @@ inline TOPROPE_OUTLINE uint8_t make_buffers(Site site, uint8_t pipe, Space space
   const uint64_t bytes = round_up<uint64_t>(length, kBlockBytes);
   if (used + count * bytes > capacity(space)) overflow(site, pipe, space, count * bytes);
   made.buffers += count;
-  if (made.buffers > kMostInOnePipe) fail(site, "InitBuffer", "this makes {} buffers; a TPipe has 64", made.buffers);
+  if (made.buffers > kMostInOnePipe)
+    fail(Rule::ChipLimit, site, "InitBuffer", "this makes {} buffers; a TPipe has 64", made.buffers);
   const uint8_t first = enter_buffers(site, pipe, {used, space}, count, bytes);
   used += count * bytes;
   return first;
@@ -72,12 +73,12 @@ struct BufferRun {
 };
 
 inline TOPROPE_COLD uint32_t find_free_buffer(uint32_t first, uint32_t count, Site site) {
-  if (count == 0) fail(site, "AllocTensor", "the queue has no buffers; InitBuffer must come first");
+  if (count == 0) fail(Rule::QueueMisuse, site, "AllocTensor", "the queue has no buffers; InitBuffer must come first");
   for (uint32_t i = 0; i < count; ++i) {
     if (!core().buffers[first + i].is_taken) return i;
   }
-  fail(site, "AllocTensor", "this waits for ever: all {} buffers of the queue are taken; FreeTensor gives one back",
-       count);
+  fail(Rule::QueueMisuse, site, "AllocTensor",
+       "this waits for ever: all {} buffers of the queue are taken; FreeTensor gives one back", count);
 }
 
 #ifdef TOPROPE_CHECKING
@@ -151,7 +152,8 @@ class TQueBind {
     TOPROPE_WATCH(watcher().enqueue(site, number, impl::link_of(kFrom, kTo), waiting_, kDepth));
     if (kDepth == 0) return true;
     if (TOPROPE_UNLIKELY(waiting_ == kMostWaiting)) {
-      impl::fail(site, "EnQue", "{} tensors already wait in a queue of depth {}; DeQue takes one", waiting_, kDepth);
+      impl::fail(toprope::Rule::QueueMisuse, site, "EnQue",
+                 "{} tensors already wait in a queue of depth {}; DeQue takes one", waiting_, kDepth);
     }
     line_ |= number << 8 * waiting_++;
     return true;
@@ -164,7 +166,8 @@ class TQueBind {
 
   template <TPosition kFrom, TPosition kTo, class T>
   TOPROPE_INLINE LocalTensor<T> DeQue(Site site = Site::here()) {
-    if (TOPROPE_UNLIKELY(waiting_ == 0)) impl::fail(site, "DeQue", "the queue is empty; EnQue must come first");
+    if (TOPROPE_UNLIKELY(waiting_ == 0))
+      impl::fail(toprope::Rule::QueueMisuse, site, "DeQue", "the queue is empty; EnQue must come first");
     const auto number = static_cast<uint8_t>(line_);
     line_ >>= 8;
     --waiting_;
@@ -206,7 +209,7 @@ class TQueBind {
   template <class T>
   static TOPROPE_INLINE uint8_t number_of(const LocalTensor<T>& tensor, Site site, const char* operation) {
     if (TOPROPE_UNLIKELY(tensor.at.buffer == impl::Local::kNoBuffer)) {
-      impl::fail(site, operation, "the tensor did not come from AllocTensor");
+      impl::fail(toprope::Rule::QueueMisuse, site, operation, "the tensor did not come from AllocTensor");
     }
     return tensor.at.buffer;
   }

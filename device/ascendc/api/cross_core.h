@@ -10,7 +10,8 @@ namespace toprope::ascendc {
 enum Reach : uint8_t { kAllOfItsKind, kVectorPair, kOtherKind };
 
 TOPROPE_INLINE CrossFlags& cross_flags(uint32_t id, Site site, const char* operation) {
-  if (id >= CrossFlags::kIds) fail(site, operation, "the flag id is {}; it must be 0 to {}", id, CrossFlags::kIds - 1);
+  if (id >= CrossFlags::kIds)
+    fail(Rule::ChipLimit, site, operation, "the flag id is {}; it must be 0 to {}", id, CrossFlags::kIds - 1);
   if (!core().state.has_cross_flags) core().cross_flags = {};
   core().state.has_cross_flags = true;
   return core().cross_flags;
@@ -30,7 +31,8 @@ TOPROPE_INLINE Rendezvous& rendezvous_for(uint32_t reach, Site site, const char*
 
 inline TOPROPE_OUTLINE void set_cross_flag(uint32_t reach, uint32_t id, Pipe pipe, Site site) {
   CrossFlags& flags = cross_flags(id, site, "CrossCoreSetFlag");
-  if (reach >= CrossFlags::kReaches) fail(site, "CrossCoreSetFlag", "the mode is {}; it must be 0, 1 or 2", reach);
+  if (reach >= CrossFlags::kReaches)
+    fail(Rule::ChipLimit, site, "CrossCoreSetFlag", "the mode is {}; it must be 0, 1 or 2", reach);
   ++flags.sets[reach][id];
   // Without a meeting place the kernel has no wait at all, or its first wait will fail.
   if (Rendezvous* meeting = engine::launch().rendezvous) {
@@ -49,7 +51,7 @@ inline TOPROPE_OUTLINE void wait_cross_flag(uint32_t id, Site site) {
   const uint32_t first = is_for_cubes ? 0 : launch.mix.cubes;
   const uint32_t end = is_for_cubes ? launch.mix.cubes : launch.mix.cores();
   if (first == end) {
-    fail(site, "CrossCoreWaitFlag",
+    fail(Rule::Deadlock, site, "CrossCoreWaitFlag",
          "this waits for ever: this core has not set flag {}, and no core of the other kind runs this code", id);
   }
   Rendezvous& meeting = rendezvous_for(reach, site, "CrossCoreWaitFlag");

@@ -139,10 +139,11 @@ TOPROPE_OUTLINE void multiply_fractals(Call call, Local c, Local a, Local b, Loc
   if (shape.m == 0 || shape.n == 0 || shape.k == 0) return;
   constexpr uint32_t kLongestSide = 4095;
   if (larger(shape.m, larger(shape.n, shape.k)) > kLongestSide) {
-    fail(call, "m, n and k are {}, {} and {}; each must be at most {}", shape.m, shape.n, shape.k, kLongestSide);
+    fail(Rule::ChipLimit, call, "m, n and k are {}, {} and {}; each must be at most {}", shape.m, shape.n, shape.k,
+         kLongestSide);
   }
   if (shape.enSsparse || shape.enWinogradA || shape.enWinogradB)
-    fail(call, "its sparse and Winograd modes are not implemented");
+    fail(Rule::Unsupported, call, "its sparse and Winograd modes");
   require_space(call, c, Space::L0C, "its result must be in CO1");
   require_space(call, a, Space::L0A, "its left operand must be in A2");
   require_space(call, b, Space::L0B, "its right operand must be in B2");
@@ -186,7 +187,8 @@ TOPROPE_OUTLINE void take_sums(Call call, Place target, Local source, Local scal
                                bool makes_rows) {
   if (shape.mSize == 0 || shape.nSize == 0) return;
   require_space(call, source, Space::L0C, "its source must be in CO1");
-  if (!converts<Out, Total>(shape.quantPre)) fail(call, "quantPre does not convert the source's type to the target's");
+  if (!converts<Out, Total>(shape.quantPre))
+    fail(Rule::ChipLimit, call, "quantPre does not convert the source's type to the target's");
   const bool has_scales = shape.quantPre == VDEQF16 || shape.quantPre == VQF322B8_PRE || shape.quantPre == VREQ8;
   if (has_scales) require_space(call, scales, Space::L1, "this quantPre needs a tensor of parameters in L1");
   const uint32_t width = sizeof(Out) == 1 || shape.isChannelSplit ? kPerBlock<Out> : kFractalLines;
@@ -229,7 +231,7 @@ TOPROPE_INLINE void take_sums(const Arguments&... /*arguments*/) {}
 template <class Out, class Total, class Place>
 TOPROPE_INLINE void copy_sums(Call call, const Place& target, Local source,
                               const AscendC::DataCopyCO12DstParams& shape) {
-  if (shape.reluPre > 1) fail(call, "reluPre is {}; only 0 and 1 are implemented", shape.reluPre);
+  if (shape.reluPre > 1) fail(Rule::Unsupported, call, "reluPre {}; it has 0 and 1", shape.reluPre);
   const uint64_t matrices = core().state.fixpipe_matrices;
   AscendC::FixpipeParamsV220 whole(shape.nSize, shape.mSize, shape.srcStride, shape.dstStride, shape.reluPre != 0,
                                    shape.quantPre, core().state.fixpipe_scale, matrices & 0xffff,
@@ -254,7 +256,7 @@ TOPROPE_INLINE void Mmad(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(A, fm), TOPROPE_
                          TOPROPE_TENSOR(T, bias), MmadParams shape, TOPROPE_SITE) {
   shape.cmatrixSource = bias.at.space == impl::Space::Bias;
   if (!shape.cmatrixSource && (bias.at.space != dst.at.space || bias.at.offset != dst.at.offset)) {
-    impl::fail(TOPROPE_CALL(Mmad, A), "its bias must be in C2, or be the result itself");
+    impl::fail(toprope::Rule::ChipLimit, TOPROPE_CALL(Mmad, A), "its bias must be in C2, or be the result itself");
   }
   impl::multiply_fractals<T, A, B>(TOPROPE_CALL(Mmad, A), dst.at, fm.at, filter.at, bias.at, shape);
 }

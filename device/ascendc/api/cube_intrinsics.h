@@ -54,7 +54,7 @@ template <class Total, class T>
 TOPROPE_INLINE void mad(Total* c, const T* a, const T* b, uint16_t m, uint16_t k, uint16_t n, uint8_t unit_flag,
                         bool aligns_depth, bool from_bias, bool from_zero, TOPROPE_SITE) {
   // The bias's place would be in the pointer's high half.
-  if (from_bias) AscendC::impl::fail(site, "mad", "its form with a bias is not implemented; Mmad has one");
+  if (from_bias) AscendC::impl::fail(toprope::Rule::Unsupported, site, "mad", "its form with a bias, which Mmad has");
   AscendC::MmadParams shape(m, n, k, unit_flag, false, from_zero);
   shape.kDirectionAlign = aligns_depth;
   AscendC::Mmad(TOPROPE_IN(CO1, c), TOPROPE_IN(A2, a), TOPROPE_IN(B2, b), shape, site);

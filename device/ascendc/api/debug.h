@@ -26,7 +26,7 @@ namespace toprope::ascendc {
     if (condition[0] == '{' && condition[1] == '}') text[length++] = ' ';
   }
   text[length] = 0;
-  fail(site, "assertion failed", text);
+  fail(Rule::Assertion, site, "assertion failed", text);
 }
 
 TOPROPE_INLINE void print_if_given() {}
@@ -119,7 +119,7 @@ using ::printf;
 using ::PRINTF;
 
 [[noreturn]] TOPROPE_INLINE void Trap(TOPROPE_SITE) {
-  impl::fail(site, "Trap", "block {} stopped the kernel", impl::core().state.block);
+  impl::fail(toprope::Rule::Assertion, site, "Trap", "block {} stopped the kernel", impl::core().state.block);
 }
 
 #define TOPROPE_DEFINE_DUMP(Tensor)                                                                                    \

@@ -55,7 +55,7 @@ TOPROPE_INLINE void set_flag(HardEvent event, int32_t id, [[maybe_unused]] Site 
 inline TOPROPE_COLD void wait_unanswered(HardEvent event, int8_t flag, Site site) {
   if (core().state.unanswered_waits++ == 0) core().unanswered_wait = site;
   if (static_cast<int>(event) % 8 == PIPE_S || flag == kLowest<int8_t>) {
-    fail(site, "WaitFlag", "this waits for ever: no earlier SetFlag has the same pipes and event id");
+    fail(Rule::Deadlock, site, "WaitFlag", "this waits for ever: no earlier SetFlag has the same pipes and event id");
   }
 }
 
@@ -73,7 +73,8 @@ TOPROPE_INLINE void barrier([[maybe_unused]] pipe_t pipe, [[maybe_unused]] Site 
 // At the end of a core's run.
 TOPROPE_INLINE void require_answered_waits() {
   if (core().state.unanswered_waits == 0) return;
-  fail(core().unanswered_wait, "WaitFlag", "this waits for ever: no SetFlag has the same pipes and event id");
+  fail(Rule::Deadlock, core().unanswered_wait, "WaitFlag",
+       "this waits for ever: no SetFlag has the same pipes and event id");
 }
 
 // The lowest id that is not reserved.
@@ -81,7 +82,8 @@ TOPROPE_INLINE AscendC::TEventID free_event(HardEvent event, bool reserves, Site
   engine::prepare_flags();
   uint8_t& reserved = core().reserved_events[static_cast<int>(event)];
   const uint32_t id = popcount(reserved & ~(reserved + 1U));
-  if (id == Core::kEventIds) fail(site, "AllocEventID", "all {} event ids of these pipes are reserved", id);
+  if (id == Core::kEventIds)
+    fail(Rule::ChipLimit, site, "AllocEventID", "all {} event ids of these pipes are reserved", id);
   if (reserves) reserved |= 1U << id;
   return id;
 }

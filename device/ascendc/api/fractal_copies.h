@@ -136,7 +136,7 @@ TOPROPE_INLINE void copy_to_panels(Call call, Local target, const Place& source,
 
 template <class Params>
 TOPROPE_INLINE void require_rising(Call call, const Params& shape) {
-  if (shape.addrMode != 0) fail(call, "addrMode is {}; only 0, for rising addresses, is implemented", shape.addrMode);
+  if (shape.addrMode != 0) fail(Rule::Unsupported, call, "addrMode {}; it has 0, for rising addresses", shape.addrMode);
 }
 
 template <class T>
@@ -229,7 +229,8 @@ TOPROPE_INLINE void LoadData(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), con
       impl::load_transposed<T>(call, dst.at, src.at,
                                {shape.startIndex, shape.repeatTimes, shape.srcStride, shape.dstGap, 0});
     } else {
-      impl::fail(call, "ifTranspose takes only 16-bit types; LoadDataWithTranspose takes the others");
+      impl::fail(toprope::Rule::ChipLimit, call,
+                 "ifTranspose takes only 16-bit types; LoadDataWithTranspose takes the others");
     }
   }
 }
@@ -240,7 +241,8 @@ TOPROPE_INLINE void LoadData(TOPROPE_TENSOR(T, dst), const GlobalTensor<T>& src,
   if constexpr (impl::kIsCubeCore) {
     const impl::Call call = TOPROPE_CALL(LoadData, T);
     impl::require_rising(call, shape);
-    if (shape.ifTranspose) impl::fail(call, "ifTranspose works only from L1, not from global memory");
+    if (shape.ifTranspose)
+      impl::fail(toprope::Rule::ChipLimit, call, "ifTranspose works only from L1, not from global memory");
     impl::copy_in(call, impl::fractals_of(impl::Use::Write, dst.at, shape),
                   impl::fractals_of(impl::Use::Read, src.at, shape), src.likely_end());
   }

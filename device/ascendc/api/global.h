@@ -39,7 +39,7 @@ TOPROPE_OUTLINE T update_atomically(Call call, T* address, Change change) {
   using Word = Choose<sizeof(T) == 4, unsigned, unsigned long long>;
   const GlobalRows target{Use::Update, locate(address), sizeof(T)};
   if (reinterpret_cast<uintptr_t>(address) % sizeof(T) != 0)
-    fail(call, "the address must be a multiple of {}", sizeof(T));
+    fail(Rule::Misaligned, call, "the address must be a multiple of {}", sizeof(T));
   const bool whole = is_whole(call, target);
   execute(
       call, [](Team /*team*/) {}, target);
@@ -155,8 +155,9 @@ class ListTensorDesc {
     uint64_t at = 1;
     for (uint32_t i = 0; i < index && at < pointers(site); ++i) at = after(at, site);
     if (at >= pointers(site))
-      impl::fail(site, "GetDesc", "the index is {}; the list has {} tensors", index, GetSize(site));
-    if (tensor.shape_ == nullptr) impl::fail(site, "GetDesc", "SetShapeAddr must come first");
+      impl::fail(toprope::Rule::OutOfBounds, site, "GetDesc", "the index is {}; the list has {} tensors", index,
+                 GetSize(site));
+    if (tensor.shape_ == nullptr) impl::fail(toprope::Rule::ChipLimit, site, "GetDesc", "SetShapeAddr must come first");
     const uint64_t head = words_.GetValue(at, site);
     tensor.rank_ = static_cast<uint32_t>(head);
     tensor.index_ = head >> 32;

@@ -15,7 +15,8 @@ struct Handshake {
   static TOPROPE_INLINE Handshake* at(Call call, const Global& place) {
     if (!is_whole(call, {Use::Write, place, sizeof(Handshake)}) ||
         reinterpret_cast<uintptr_t>(place.address) % 4 != 0) {
-      fail(call, "its flag is at byte {} of a workspace of {} bytes; it needs 8 bytes at a multiple of 4",
+      fail(Rule::OutOfBounds, call,
+           "its flag is at byte {} of a workspace of {} bytes; it needs 8 bytes at a multiple of 4",
            place.address - place.begin, place.bytes);
     }
     return reinterpret_cast<Handshake*>(place.address);

@@ -49,7 +49,7 @@ TOPROPE_INLINE void cast_pairs(Call call, RoundMode mode, Sweep sweep, Strided t
       pairs.mask.low |= (bits & 1) << pair;
     }
   }
-  if (!is_paired) fail(call, "int4b_t elements go in pairs; the count or the mask splits one");
+  if (!is_paired) fail(Rule::ChipLimit, call, "int4b_t elements go in pairs; the count or the mask splits one");
   using Pairwise =
       Choose<kSame<From, Half>, Map<HalvesToNibbles, uint8_t, uint32_t>, Map<NibblesToHalves, uint32_t, uint8_t>>;
   Pairwise::run(call, {mode}, pairs, {target, source});

@@ -89,7 +89,7 @@ enum Order_t : uint8_t { VALUE_INDEX, INDEX_VALUE, ONLY_VALUE, ONLY_INDEX };
 
 template <class T>
 TOPROPE_INLINE void vcadd(TOPROPE_RAW_REDUCTION, bool to_register, TOPROPE_SITE) {
-  if (to_register) AscendC::impl::fail(site, "vcadd", "its form that sums into a register is not implemented");
+  if (to_register) AscendC::impl::fail(toprope::Rule::Unsupported, site, "vcadd", "its form that sums into a register");
   AscendC::WholeReduceSum<T, false>(TOPROPE_RAW_REDUCED, site);
 }
 

@@ -200,7 +200,8 @@ TOPROPE_INLINE T read_tiling(const void* address, Site site = Site::here()) {
   const Call call = call_of<uint8_t>(Op::GET_TILING_DATA, site);
   const Global at = locate(address);
   if (!is_whole(call, {Use::Read, at, sizeof(T)})) {
-    fail(call, "the tiling struct has {} bytes; the argument has {}", sizeof(T), at.begin + at.bytes - at.address);
+    fail(Rule::OutOfBounds, call, "the tiling struct has {} bytes; the argument has {}", sizeof(T),
+         at.begin + at.bytes - at.address);
   }
   return read_scalar<T>(call, at);
 }

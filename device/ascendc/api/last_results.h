@@ -21,7 +21,8 @@ template <class T>
 TOPROPE_OUTLINE Found<T> last_extreme(Call call) {
   const LastReduction last = core().last_extreme;
   if (!core().state.has_extreme || last.value_at < 0) {
-    fail(call, "a ReduceMax, ReduceMin, WholeReduceMax or WholeReduceMin that stores values must come first");
+    fail(Rule::ChipLimit, call,
+         "a ReduceMax, ReduceMin, WholeReduceMax or WholeReduceMin that stores values must come first");
   }
   const auto result = [&](uint32_t number) { return last.result + number * last.result_stride; };
   Found<T> best{read_result<T>(call, result(0) + last.value_at), 0};
@@ -54,7 +55,7 @@ namespace AscendC {
 template <class T>
 TOPROPE_INLINE T GetAccVal(TOPROPE_SITE) {
   const uint32_t offset = impl::core().state.last_sum;
-  if (offset == ~0U) impl::fail(TOPROPE_CALL(GetAccVal, T), "a ReduceSum must come first");
+  if (offset == ~0U) impl::fail(toprope::Rule::ChipLimit, TOPROPE_CALL(GetAccVal, T), "a ReduceSum must come first");
   return impl::read_result<T>(TOPROPE_CALL(GetAccVal, T), offset);
 }
 

@@ -72,7 +72,7 @@ template <class T>
 TOPROPE_INLINE void GatherMask(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), uint8_t pattern, bool counts,
                                uint32_t mask, const GatherMaskParams& shape, uint64_t& kept, TOPROPE_SITE) {
   if (pattern < 1 || pattern > 7)
-    impl::fail(TOPROPE_CALL(GatherMask, T), "the pattern is {}; it must be 1 to 7", pattern);
+    impl::fail(toprope::Rule::ChipLimit, TOPROPE_CALL(GatherMask, T), "the pattern is {}; it must be 1 to 7", pattern);
   const uint32_t bits = pattern == 7 ? ~0U : pattern <= 2 ? 0x55555555U << (pattern - 1) : 0x11111111U << (pattern - 3);
   kept = shape.run<T>(TOPROPE_CALL(GatherMask, T), dst.at, src.at, bits, {}, counts, mask);
 }

@@ -52,7 +52,8 @@ class TBufPool {
 
   TOPROPE_INLINE void share(impl::BufferRun run, uint32_t length, toprope::Site site) {
     if (length > run.bytes) {
-      impl::fail(site, "InitBufPool", "this pool needs {} bytes; the one that it shares has {}", length, run.bytes);
+      impl::fail(toprope::Rule::UbOverflow, site, "InitBufPool",
+                 "this pool needs {} bytes; the one that it shares has {}", length, run.bytes);
     }
     take({run.offset, toprope::round_up(length, impl::kBlockBytes)});
   }
@@ -62,8 +63,9 @@ class TBufPool {
 
   TOPROPE_INLINE impl::Local carve(uint64_t bytes, toprope::Site site) {
     if (used_bytes_ + bytes > buffers.bytes) {
-      impl::fail(site, "InitBuffer", "UB overflow: the pool's buffers so far need {} bytes; the pool has {}",
-                 used_bytes_ + bytes, buffers.bytes);
+      impl::fail(toprope::Rule::UbOverflow, site, "InitBuffer",
+                 "UB overflow: the pool's buffers so far need {} bytes; the pool has {}", used_bytes_ + bytes,
+                 buffers.bytes);
     }
     used_bytes_ += bytes;
     return {buffers.offset + used_bytes_ - static_cast<uint32_t>(bytes), kSpace};
@@ -75,7 +77,8 @@ class TBufPool {
     if (first_entry_ == impl::Local::kNoBuffer)
       first_entry_ = impl::make_buffers(site, state.pipe, kSpace, kEntries, 0);
     if (used_entries_ + count > kEntries) {
-      impl::fail(site, "InitBuffer", "this makes {} buffers; the pool has {}", used_entries_ + count, kMostBuffers);
+      impl::fail(toprope::Rule::ChipLimit, site, "InitBuffer", "this makes {} buffers; the pool has {}",
+                 used_entries_ + count, kMostBuffers);
     }
     const uint32_t all = state.buffer_count;
     state.buffer_count = first_entry_ + used_entries_;
@@ -123,7 +126,7 @@ class LocalMemAllocator {
     const uint32_t first = used_;
     const uint64_t end = first + toprope::round_up<uint64_t>(impl::bytes_of<T>(count), impl::kBlockBytes);
     if (end > kCapacity) {
-      impl::fail(site, "Alloc",
+      impl::fail(toprope::Rule::UbOverflow, site, "Alloc",
                  kMemory == Hardware::UB ? "UB overflow: the tensors so far need {} bytes; the UB has {}"
                                          : "overflow: the tensors so far need {} bytes; that local memory has {}",
                  end, kCapacity);

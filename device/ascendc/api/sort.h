@@ -50,11 +50,13 @@ template <class Record, class T>
 TOPROPE_INLINE void merge_given(Call call, Local result, const AscendC::MrgSortSrcList<T>& sources,
                                 const AscendC::MrgSort4Info& shape) {
   const uint32_t valid = shape.validBit;
-  if (valid != 3 && valid != 7 && valid != 15) fail(call, "validBit is {}; it must be 3, 7 or 15", valid);
+  if (valid != 3 && valid != 7 && valid != 15)
+    fail(Rule::ChipLimit, call, "validBit is {}; it must be 3, 7 or 15", valid);
   Lists lists{{sources.src1.at, sources.src2.at, sources.src3.at, sources.src4.at}, {}, shape.repeatTimes};
   for (uint32_t i = 0; i < Lists::kMost; ++i) lists.lengths[i] = (valid >> i & 1) != 0 ? shape.elementLengths[i] : 0;
   if (shape.ifExhaustedSuspension) {
-    if (lists.repeats > 1) fail(call, "a merge that stops early takes 1 repeat, not {}", lists.repeats);
+    if (lists.repeats > 1)
+      fail(Rule::ChipLimit, call, "a merge that stops early takes 1 repeat, not {}", lists.repeats);
     lists = until_one_runs_out<Record>(call, lists);
   }
   for (uint32_t i = 0; i < Lists::kMost; ++i) core().merged[i] = lists.lengths[i];
@@ -74,7 +76,7 @@ TOPROPE_OUTLINE void copy_column(Call call, Matrix<T> result, Matrix<T> source, 
 }
 
 TOPROPE_INLINE uint32_t proposal_field(Call call, int32_t field) {
-  if (field < 0 || field > 5) fail(call, "the field is {}; it must be 0 to 5", field);
+  if (field < 0 || field > 5) fail(Rule::ChipLimit, call, "the field is {}; it must be 0 to 5", field);
   return field;
 }
 

@@ -159,7 +159,9 @@ TOPROPE_INLINE void TransDataTo5HD(const uint64_t* dst, const uint64_t* src, con
 // A 16 by 16 matrix.
 template <class T>
 TOPROPE_INLINE void Transpose(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), TOPROPE_SITE) {
-  if (sizeof(T) != 2) impl::fail(TOPROPE_CALL(Transpose, T), "its elements have {} bytes; they must have 2", sizeof(T));
+  if (sizeof(T) != 2)
+    impl::fail(toprope::Rule::ChipLimit, TOPROPE_CALL(Transpose, T), "its elements have {} bytes; they must have 2",
+               sizeof(T));
   impl::transpose_blocks<T>(
       TOPROPE_CALL(Transpose, T), [&](int i) { return dst.at + i * impl::kBlockBytes; },
       [&](int i) { return src.at + i * impl::kBlockBytes; }, {});

@@ -96,7 +96,8 @@ TOPROPE_OUTLINE void copy_rows_out(Call call, GlobalRows target, LocalRows sourc
     target.use = Use::Update;
     const uint32_t element_bytes = core().state.atomic_bytes;
     if (((reinterpret_cast<uintptr_t>(target.at.address) | target.stride) & (element_bytes - 1)) != 0) {
-      fail(call, "an atomic copy's address and gaps must be multiples of its element size, {} bytes", element_bytes);
+      fail(Rule::Misaligned, call, "an atomic copy's address and gaps must be multiples of its element size, {} bytes",
+           element_bytes);
     }
   }
   const Handler handler = how == Atomic::None ? engine::handler_of<PlainCopyOut<Lazy>>() : core().state.atomic_copy;

@@ -92,7 +92,7 @@ struct MatrixView : Extent {
 };
 
 TOPROPE_INLINE void require_space(Call call, Local at, Space space, const char* complaint) {
-  if (TOPROPE_UNLIKELY(at.space != space && at.offset / kUnsetOffset != 1)) fail(call, complaint);
+  if (TOPROPE_UNLIKELY(at.space != space && at.offset / kUnsetOffset != 1)) fail(Rule::ChipLimit, call, complaint);
 }
 
 }  // namespace toprope::ascendc

@@ -119,7 +119,8 @@ struct Outlet {
 TOPROPE_INLINE Use use_for(Call call, Atomic atomic, const Global& at, uint32_t element_bytes) {
   if (atomic == Atomic::None) return Use::Write;
   if (reinterpret_cast<uintptr_t>(at.address) % element_bytes != 0) {
-    fail(call, "the addresses of an atomic result must be multiples of its element size, {} bytes", element_bytes);
+    fail(Rule::Misaligned, call, "the addresses of an atomic result must be multiples of its element size, {} bytes",
+         element_bytes);
   }
   return Use::Update;
 }

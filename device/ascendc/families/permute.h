@@ -23,7 +23,7 @@ TOPROPE_OUTLINE void gather(Call call, Strided result, Local base, Local offsets
           const uint32_t offset = engine::load_one<uint32_t>(engine::ub(offsets.offset + 4 * index));
           const uint32_t from = base.offset + offset;
           if (TOPROPE_LIKELY(from <= kUbBytes - sizeof(T))) return engine::load_one<T>(engine::ub(from));
-          report(engine::launch().fault, call.site(), "Gather",
+          report(engine::launch().fault, Rule::OutOfBounds, call.site(), "Gather",
                  "offset {} of element {} leads to byte {}, out of bounds; the UB has {} bytes", offset, index, from,
                  kUbBytes);
           return T{};

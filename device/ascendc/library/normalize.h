@@ -9,7 +9,8 @@ template <class Tiling>
 TOPROPE_INLINE RowShape norm_shape(Call call, const Tiling& tiling) {
   const RowShape shape{tiling.bLength * tiling.sLength, tiling.originalHLength, tiling.hLength};
   if (shape.rows == 0 || shape.columns == 0 || shape.columns > shape.stride) {
-    fail(call, "the tiling gives {} rows of {} elements, {} apart", shape.rows, shape.columns, shape.stride);
+    fail(Rule::ChipLimit, call, "the tiling gives {} rows of {} elements, {} apart", shape.rows, shape.columns,
+         shape.stride);
   }
   reset_mask();
   return shape;

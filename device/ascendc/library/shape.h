@@ -52,8 +52,8 @@ template <class T>
 TOPROPE_OUTLINE void broadcast_matrix(Call call, Local target, Local at, uint32_t rows, uint32_t columns,
                                       uint32_t source_rows, uint32_t source_columns) {
   if ((source_rows != rows && source_rows != 1) || (source_columns != columns && source_columns != 1)) {
-    fail(call, "the shape [{}, {}] cannot become [{}, {}]; an axis that changes must have length 1", source_rows,
-         source_columns, rows, columns);
+    fail(Rule::ChipLimit, call, "the shape [{}, {}] cannot become [{}, {}]; an axis that changes must have length 1",
+         source_rows, source_columns, rows, columns);
   }
   const Matrix<T> source{at, source_rows == 1 ? 0 : source_columns};
   if (source_columns == columns) return copy_rows<T>(call, {target, columns}, source, rows, columns);
@@ -127,8 +127,8 @@ template <class T>
 TOPROPE_INLINE void UnPad(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), const UnPadParams& pads,
                           const UnPadTiling& tiling, TOPROPE_SITE) {
   if (pads.rightPad > tiling.srcWidth) {
-    impl::fail(TOPROPE_CALL(UnPad, T), "rightPad is {}; the tiling's rows have {} elements", pads.rightPad,
-               tiling.srcWidth);
+    impl::fail(toprope::Rule::ChipLimit, TOPROPE_CALL(UnPad, T), "rightPad is {}; the tiling's rows have {} elements",
+               pads.rightPad, tiling.srcWidth);
   }
   const uint32_t kept = tiling.srcWidth - pads.rightPad;
   impl::copy_rows<toprope::Unsigned<sizeof(T)>>(TOPROPE_CALL(UnPad, T), {dst.at, kept}, {src.at, tiling.srcWidth},

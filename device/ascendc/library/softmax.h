@@ -46,8 +46,9 @@ TOPROPE_INLINE RowShape softmax_shape(Call call, const SoftMaxTiling& tiling, co
                              : RowShape{given.oriSrcM == 0 ? given.srcM : given.oriSrcM,
                                         given.oriSrcK == 0 ? given.srcK : given.oriSrcK, given.srcK};
   if (shape.rows == 0 || shape.columns == 0 || shape.columns > shape.stride) {
-    fail(call, "the shape is {} rows of {} elements, {} apart; it must come from SoftMaxShapeInfo or the tiling",
-         shape.rows, shape.columns, shape.stride);
+    fail(Rule::ChipLimit, call,
+         "the shape is {} rows of {} elements, {} apart; it must come from SoftMaxShapeInfo or the tiling", shape.rows,
+         shape.columns, shape.stride);
   }
   reset_mask();
   return shape;

@@ -62,7 +62,7 @@ TOPROPE_OUTLINE void top_k(Call call, Matrix<T> values, Matrix<int32_t> places, 
                            Matrix<int32_t> indices, Matrix<uint8_t> finished, uint32_t rows, uint32_t columns,
                            uint32_t wanted, bool largest) {
   if (wanted < 1 || wanted > columns) {
-    fail(call, "k is {}; it must be 1 to {}", static_cast<int32_t>(wanted), columns);
+    fail(Rule::ChipLimit, call, "k is {}; it must be 1 to {}", static_cast<int32_t>(wanted), columns);
   }
   if (rows == 0) return;
   const auto work = [=](Team team) {

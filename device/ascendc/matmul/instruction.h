@@ -37,7 +37,7 @@ struct Stored {
   TOPROPE_INLINE Stored from(Call call, uint32_t row, uint32_t column) const {
     const uint32_t place = layout.is_transposed ? row : column;
     if (layout.panel_bits != Layout::kOnePanel && place % layout.panel_width() != 0) {
-      fail(call, "a block of an NZ matrix starts at {}; blocks must be multiples of {} wide", place,
+      fail(Rule::Misaligned, call, "a block of an NZ matrix starts at {}; blocks must be multiples of {} wide", place,
            layout.panel_width());
     }
     return after(layout.offset(row, column));
@@ -66,7 +66,7 @@ inline TOPROPE_OUTLINE MatrixView touch(Call call, const Stored& stored, Use use
     TOPROPE_WATCH(instruction(call, access));
     return {extent, stored.layout};
   }
-  if (kIsCubeCore && stored.local.space == Space::Ub) fail(call, "a cube core cannot reach the UB");
+  if (kIsCubeCore && stored.local.space == Space::Ub) fail(Rule::ChipLimit, call, "a cube core cannot reach the UB");
   const LocalRows access = stored.layout.touched(use, stored.local, rows, columns);
   require_inside(call, access);
   TOPROPE_WATCH(instruction(call, access));
@@ -94,7 +94,8 @@ template <class Out, class Total, class Bias>
 TOPROPE_INLINE Outlet<Out, Total, Bias> open_outlet(Call call, const Stored& target, const MatrixView& held,
                                                     const Finishing& how, uint32_t rows, uint32_t columns,
                                                     bool is_in_product) {
-  if (how.atomic != Atomic::None && target.is_local) fail(call, "enAtomic needs a result in global memory");
+  if (how.atomic != Atomic::None && target.is_local)
+    fail(Rule::ChipLimit, call, "enAtomic needs a result in global memory");
   const Extent bias = touch(call, how.bias, Use::Read, 1, columns, is_in_product);
   const Extent scales = touch(call, how.scales, Use::Read, 1, columns, is_in_product);
   end_reading(call);
@@ -117,7 +118,7 @@ TOPROPE_INLINE void submit_matmul(const Work& work, const Stored& target, uint32
 template <class A, class B, class Out, class Bias, Turned kTurnsA, Turned kTurnsB>
 TOPROPE_OUTLINE void multiply_stored(Call call, Stored a, Stored b, Stored target, MatrixView held, Finishing how,
                                      uint32_t rows, uint32_t columns, uint32_t depth) {
-  if (!a.is_set || !b.is_set) fail(call, "SetTensorA and SetTensorB must come first");
+  if (!a.is_set || !b.is_set) fail(Rule::ChipLimit, call, "SetTensorA and SetTensorB must come first");
   if (rows == 0 || columns == 0 || depth == 0) return;
   begin_reading(call);
   const MatrixProduct<A, B, Outlet<Out, SumOf<A>, Bias>, kTurnsA, kTurnsB> work{

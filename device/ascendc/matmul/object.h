@@ -104,7 +104,7 @@ class MatmulObject {
     if constexpr (kWorks) {
       const Call call = call_at(site);
       if (is_deferred_) make_block(call, false);
-      if (block_.rows == 0) fail(call, "GetTensorC has no block to give; Iterate must come first");
+      if (block_.rows == 0) fail(Rule::ChipLimit, call, "GetTensorC has no block to give; Iterate must come first");
       const Stored target = tensor.at;
       pour_held<DstT, Total, BiasT>(
           call,
@@ -163,9 +163,10 @@ class MatmulObject {
       const Call call = call_at(site);
       const uint32_t count = larger(a_count, b_count);
       if (a_count == 0 || b_count == 0 || count % a_count != 0 || count % b_count != 0) {
-        fail(call, "batchA and batchB are {} and {}; one must be a multiple of the other", a_count, b_count);
+        fail(Rule::ChipLimit, call, "batchA and batchB are {} and {}; one must be a multiple of the other", a_count,
+             b_count);
       }
-      if (adds_to_last) fail(call, "IterateBatch with enPartialSum is not implemented");
+      if (adds_to_last) fail(Rule::Unsupported, call, "IterateBatch with enPartialSum");
       const uint32_t rows = shapes_.rows, columns = shapes_.columns, depth = shapes_.depth;
       for (uint32_t i = 0; i < count; ++i) {
         constexpr bool kBiasEach = static_tiling(kConfig).cfg.isBiasBatch;
@@ -211,7 +212,7 @@ class MatmulObject {
   }
 
   static TOPROPE_INLINE Atomic atomic_of(Call call, uint8_t asked) {
-    if (asked > 3) fail(call, "enAtomic is {}; it must be 0 to 3", asked);
+    if (asked > 3) fail(Rule::ChipLimit, call, "enAtomic is {}; it must be 0 to 3", asked);
     return asked == 0 && kIsCubeCore ? core().state.atomic : static_cast<Atomic>(asked);
   }
 
@@ -241,7 +242,8 @@ class MatmulObject {
   }
 
   TOPROPE_INLINE void require_ready(Call call) const {
-    if (!is_ready_) fail(call, "the object has no tiling; REGIST_MATMUL_OBJ or Init must give it one first");
+    if (!is_ready_)
+      fail(Rule::ChipLimit, call, "the object has no tiling; REGIST_MATMUL_OBJ or Init must give it one first");
   }
 
   template <class Out>
@@ -256,7 +258,8 @@ class MatmulObject {
   TOPROPE_INLINE uint32_t block_count(Call call) const {
     require_ready(call);
     if (shapes_.block_rows == 0 || shapes_.block_columns == 0) {
-      fail(call, "baseM and baseN are {} and {}; both must be positive", shapes_.block_rows, shapes_.block_columns);
+      fail(Rule::ChipLimit, call, "baseM and baseN are {} and {}; both must be positive", shapes_.block_rows,
+           shapes_.block_columns);
     }
     return ceil_div(shapes_.rows, shapes_.block_rows) * ceil_div(shapes_.columns, shapes_.block_columns);
   }
@@ -274,7 +277,8 @@ class MatmulObject {
   TOPROPE_INLINE void make_block(Call call, bool adds_to_last) {
     if constexpr (kWorks) {
       const uint32_t count = block_count(call);
-      if (next_block_ >= count) fail(call, "this waits for ever: GetTensorC has taken all {} blocks already", count);
+      if (next_block_ >= count)
+        fail(Rule::Deadlock, call, "this waits for ever: GetTensorC has taken all {} blocks already", count);
       block_ = next_block();
       const Finishing how{.bias = adds_to_last ? Stored{} : bias().after(block_.left * sizeof(BiasT)),
                           .accumulates = adds_to_last};

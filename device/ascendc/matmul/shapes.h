@@ -31,7 +31,9 @@ struct BatchAxes {
     using T = typename Type::T;
     const bool is_transposed = first.layout.is_transposed;
     if ((Type::layout == LayoutMode::BSNGD || Type::layout == LayoutMode::SBNGD) && !first.is_local) {
-      if (heads == 0) fail(call, "the tiling has no axes for this layout; call SetALayout, SetBLayout and SetCLayout");
+      if (heads == 0)
+        fail(Rule::ChipLimit, call,
+             "the tiling has no axes for this layout; call SetALayout, SetBLayout and SetCLayout");
       const bool batch_is_outermost = Type::layout == LayoutMode::BSNGD;
       const uint64_t head = batch_is_outermost ? uint64_t{index} / heads * heads * lines + index % heads : index;
       const uint32_t pitch = (batch_is_outermost ? 1 : batches) * heads * places;
@@ -85,7 +87,7 @@ inline TOPROPE_OUTLINE void require_fit(Call call, uint64_t rows, uint64_t colum
                                         uint64_t element_bytes, uint64_t a_copies, uint64_t b_copies) {
   const uint64_t a = rows * depth * element_bytes, b = columns * depth * element_bytes;
   const auto require = [&](uint64_t bytes, Space space, const char* complaint) {
-    if (bytes > capacity(space)) fail(call, complaint, bytes, capacity(space));
+    if (bytes > capacity(space)) fail(Rule::UbOverflow, call, complaint, bytes, capacity(space));
   };
   require(a, Space::L0A, "L0A overflow: baseM x baseK takes {} bytes; L0A has {}");
   require(b, Space::L0B, "L0B overflow: baseK x baseN takes {} bytes; L0B has {}");

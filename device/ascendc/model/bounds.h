@@ -72,14 +72,15 @@ TOPROPE_INLINE Global locate(const void* pointer) {
 inline TOPROPE_COLD void require_slack(Call call, const char* address, uint8_t index, uint64_t extent, Use use) {
   if (index == Global::kNoSpan ||
       reinterpret_cast<uint64_t>(address) < smaller<uint64_t>(engine::lowest_address(), 64 << 20)) {
-    fail(call, "the address is null or was never set; the argument may be None, or SetGlobalBuffer may be missing");
+    fail(Rule::OutOfBounds, call,
+         "the address is null or was never set; the argument may be None, or SetGlobalBuffer may be missing");
   }
   const Span& span = engine::launch().spans[index];
-  if (use != Use::Read && span.read_only) fail(call, "argument {} is read-only", span.argument + 1);
+  if (use != Use::Read && span.read_only) fail(Rule::OutOfBounds, call, "argument {} is read-only", span.argument + 1);
   const int64_t first = address - span.begin;
   if (first >= 0 && extent <= span.bytes + kSlackBytes && first + extent <= span.bytes + kSlackBytes) return;
-  fail(call, "bytes {} to {} are out of bounds; argument {} has {} bytes", first, first + extent, span.argument + 1,
-       span.bytes);
+  fail(Rule::OutOfBounds, call, "bytes {} to {} are out of bounds; argument {} has {} bytes", first, first + extent,
+       span.argument + 1, span.bytes);
 }
 
 // False if the access runs into the slack, where it has to be cut short.
@@ -105,11 +106,12 @@ inline TOPROPE_COLD void require_other_space(Call call, Local at, uint64_t exten
   const Family family = family_of(call.op);
   const bool is_dump = call.op == Op::DumpTensor || call.op == Op::DumpAccChkPoint;
   if (at.space != Space::Ub && family != Family::Copy && family != Family::Matrix && !is_dump) {
-    fail(call, "its tensors must be in the UB (VECIN, VECOUT or VECCALC)");
+    fail(Rule::ChipLimit, call, "its tensors must be in the UB (VECIN, VECOUT or VECCALC)");
   }
   if (at.offset + extent <= capacity(at.space)) return;
-  if (at.offset / kUnsetOffset == 1) fail(call, "a LocalTensor was used before it was given any memory");
-  fail(call,
+  if (at.offset / kUnsetOffset == 1)
+    fail(Rule::OutOfBounds, call, "a LocalTensor was used before it was given any memory");
+  fail(Rule::UbOverflow, call,
        at.space == Space::Ub ? "bytes {} to {} are out of bounds; the UB has {} bytes"
                              : "bytes {} to {} are out of bounds; that local memory has {} bytes",
        at.offset, at.offset + extent, capacity(at.space));

@@ -42,9 +42,9 @@ using engine::Squad;
 using engine::Team;
 
 // Records a fault and ends this core's run.
-[[noreturn]] inline TOPROPE_COLD void fail(Site site, const char* operation, const char* format, int64_t a = 0,
-                                           int64_t b = 0, int64_t c = 0, int64_t d = 0) {
-  if (engine::is_leader()) report(engine::launch().fault, site, operation, format, a, b, c, d);
+[[noreturn]] inline TOPROPE_COLD void fail(Rule rule, Site site, const char* operation, const char* format,
+                                           int64_t a = 0, int64_t b = 0, int64_t c = 0, int64_t d = 0) {
+  if (engine::is_leader()) report(engine::launch().fault, rule, site, operation, format, a, b, c, d);
   engine::stop();
 }
 
@@ -61,9 +61,9 @@ inline TOPROPE_COLD const char* name_of(Op op) {
   return name;
 }
 
-[[noreturn]] inline TOPROPE_COLD void fail(Call call, const char* format, int64_t a = 0, int64_t b = 0, int64_t c = 0,
-                                           int64_t d = 0) {
-  fail(call.site(), name_of(call.op), format, a, b, c, d);
+[[noreturn]] inline TOPROPE_COLD void fail(Rule rule, Call call, const char* format, int64_t a = 0, int64_t b = 0,
+                                           int64_t c = 0, int64_t d = 0) {
+  fail(rule, call.site(), name_of(call.op), format, a, b, c, d);
 }
 
 }  // namespace toprope::ascendc

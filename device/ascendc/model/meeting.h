@@ -8,8 +8,8 @@ namespace toprope::ascendc {
 TOPROPE_INLINE Rendezvous& rendezvous(Site site, const char* operation) {
   const Launch& launch = engine::launch();
   if (launch.rendezvous == nullptr || launch.blocks > launch.chip_cores) {
-    fail(site, operation, "this would never end: {} blocks were launched, and only {} run at once", launch.blocks,
-         launch.chip_cores);
+    fail(Rule::Deadlock, site, operation, "this would never end: {} blocks were launched, and only {} run at once",
+         launch.blocks, launch.chip_cores);
   }
   return *launch.rendezvous;
 }
@@ -38,8 +38,9 @@ TOPROPE_INLINE void await(Rendezvous& meeting, uint32_t* counter, uint32_t goal,
       const uint64_t now = engine::shared_load(&meeting.idle);
       if (engine::shared_load(&meeting.epoch) != epoch) break;
       if (now >> 32 == epoch && static_cast<uint32_t>(now) + finished >= engine::launch().end_core) {
-        fail(site, operation, "block {} waits for ever: {} of the {} cores have finished, and the rest wait too",
-             core().state.block, finished, engine::launch().end_core);
+        fail(Rule::Deadlock, site, operation,
+             "block {} waits for ever: {} of the {} cores have finished, and the rest wait too", core().state.block,
+             finished, engine::launch().end_core);
       }
     }
     tries = 0;

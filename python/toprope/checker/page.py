@@ -101,6 +101,7 @@ def render(report: Report) -> str:
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>toprope check</title><style>{(_HERE / "page.css").read_text()}</style>
 <h1>toprope check <small>{text.summary(report)}</small></h1>
+{"".join(f'<article class="warning"><p>{escape(gap)}.</p></article>' for gap in report.gaps)}
 {"".join(map(_finding, findings))}
 {"".join(_kernel(trace, findings) for trace in report.traces)}
 <script>{(_HERE / "page.js").read_text()}</script></html>

@@ -29,7 +29,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def fail_on_errors(report: toprope.checker.Report) -> None:
-    if report.errors:
+    if report.errors or report.gaps:
         pytest.fail(str(report), pytrace=False)
 
 

@@ -51,6 +51,7 @@ class Report:
         self._read_bytes = 0
         self._launches = 0
         self._findings: dict[str, Finding] = {}
+        self._gaps: dict[str, None] = {}
         self._traces: dict[str, dict[str, Any]] = {}
 
     @property
@@ -62,6 +63,12 @@ class Report:
     @property
     def errors(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == "error"]
+
+    @property
+    def gaps(self) -> list[str]:
+        """What Toprope lacks, for each place where that ended a launch early and left the rest of it unchecked."""
+        self._read()
+        return list(self._gaps)
 
     @property
     def launches(self) -> int:
@@ -76,7 +83,8 @@ class Report:
 
     def write_json(self, path: str | os.PathLike[str]) -> None:
         findings = [dataclasses.asdict(finding) for finding in self.findings]
-        Path(path).write_text(json.dumps({"findings": findings, "launches": self.launches}, indent=2) + "\n")
+        fields = {"findings": findings, "launches": self.launches, "gaps": self.gaps}
+        Path(path).write_text(json.dumps(fields, indent=2) + "\n")
 
     def write_html(self, path: str | os.PathLike[str]) -> None:
         from toprope.checker import page
@@ -108,6 +116,8 @@ class Report:
 
     def _add_launch(self, launch: dict[str, Any]) -> None:
         self._launches += 1
+        if launch["gap"]:
+            self._gaps[launch["gap"]] = None
         if launch["trace"]:
             self._traces.setdefault(launch["kernel"], {"kernel": launch["kernel"], **launch["trace"]})
         for fields in launch["findings"]:

@@ -17,7 +17,8 @@ def summary(report: Report) -> str:
         return "no kernel was launched, so nothing was checked"
     errors = len(report.errors)
     found = f"{counted(errors, 'error')} and {counted(len(report.findings) - errors, 'warning')}"
-    return f"{found if report.findings else 'no findings'} in {counted(report.launches, 'launch')}"
+    checked = f"{found if report.findings else 'no findings'} in {counted(report.launches, 'launch')}"
+    return f"incomplete, since a kernel needs what Toprope lacks; until then, {checked}" if report.gaps else checked
 
 
 def context(finding: Finding) -> str:
@@ -45,4 +46,6 @@ def render(report: Report) -> Text:
         if finding.fix:
             text.append("fix: ", "bold green").append(f"{finding.fix}\n")
         text.append("\n")
+    for gap in report.gaps:
+        text.append("not checked to the end: ", _STYLES["warning"]).append(f"{gap}\n\n")
     return text.append(f"toprope check: {summary(report)}", "bold")

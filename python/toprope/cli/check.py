@@ -57,6 +57,6 @@ def main(options: argparse.Namespace) -> int:
         report.write_json(options.json)
     if options.html:
         report.write_html(options.html)
-    if report.errors:
+    if report.errors or report.gaps:
         return 1
     return status or int(report.launches == 0 and not options.allow_no_launch)

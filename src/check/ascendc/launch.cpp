@@ -31,29 +31,10 @@ void run_watched_core(const ascendc::Launch& launch, uint32_t core) {
   ascendc::run_core(shared.function, launch, core);
 }
 
-// Kernels record only the words of a fault, since a GPU has to as well. tests/check/kernels catches a rewording.
-Rule rule_of(const Fault& fault) {
-  const std::string_view operation = fault.operation, text = fault.format;
-  const auto says = [&](std::string_view words) { return text.find(words) != std::string_view::npos; };
-  if (operation.ends_with("Que") || operation == "AllocTensor" || operation == "FreeTensor") return Rule::QueueMisuse;
-  if (operation == "Gather" && says("leads to")) return Rule::OutOfBounds;
-  if (operation == "InitBufPool" || says("overflow") || says("the UB has") || says("local memory has")) {
-    return Rule::UbOverflow;
-  }
-  if (says("for ever") || says("never end")) return Rule::Deadlock;
-  if (says("multiples of") || says("address must be a multiple")) return Rule::Misaligned;
-  if (says("bounds") || says("null") || says("read-only") || says("any memory") || says("argument has")) {
-    return Rule::OutOfBounds;
-  }
-  return Rule::ChipLimit;
-}
-
 void add_fault(Findings& findings, const Fault& fault) {
-  // The kernel's own verdict breaks no rule of the chip.
-  if (std::string_view(fault.operation) == "Trap" || std::string_view(fault.operation) == "assertion failed") return;
-  const Rule rule = rule_of(fault);
-  if (rule == Rule::Deadlock && findings.has(rule)) return;
-  findings.add({rule, Severity::Error, {fault.place.file, fault.place.line}}, -1, [&] {
+  if (fault.rule == Rule::Unsupported) findings.note_gap(to_error(fault));
+  if (!is_finding(fault.rule) || (fault.rule == Rule::Deadlock && findings.has(fault.rule))) return;
+  findings.add({fault.rule, Severity::Error, {fault.place.file, fault.place.line}}, -1, [&] {
     Finding finding{fault_text(fault)};
     for (const auto& [place, bytes] : std::span(fault.buffers, fault.buffer_count)) {
       const Buffer buffer{{place.file, place.line}};
@@ -88,7 +69,7 @@ void run_checked(const KernelFacts& kernel, CoreFunction* function, const ascend
   check_global_races(shared.facts, shared.logs);
   if (launch.fault->is_raised()) add_fault(shared.facts.findings, *launch.fault);
   shared.meetings.check_counts(shared.facts.findings);
-  log_launch(kernel.name, shared.facts.findings.sorted(), trace_json(shared));
+  log_launch(kernel.name, shared.facts.findings, trace_json(shared));
 }
 
 }  // namespace toprope::check

@@ -54,13 +54,14 @@ void ProgramChecker::run(tile::Launch<>& launch, const passes::Overlaps& overlap
   launch.scratch = reinterpret_cast<char*>(static_cast<tile::Watcher*>(&recorder));
   const auto finish = [&] {
     recorder.finish();
-    log_launch(function_.name, findings.sorted());
+    log_launch(function_.name, findings);
   };
   try {
     built.run(launch, nullptr);
   } catch (const KernelError& error) {
+    if (error.rule() == Rule::Unsupported) findings.note_gap(error);
     // No probe sees a scatter's indices.
-    if (std::string_view(error.what()).find(ir::kBadScatterIndex) != std::string_view::npos) {
+    if (error.rule() == Rule::OutOfBounds && !findings.has(Rule::OutOfBounds)) {
       findings.add({Rule::OutOfBounds, Severity::Error, {error.where().file.c_str(), error.where().line}}, -1,
                    [] { return Finding{ir::kBadScatterIndex}; });
     }

@@ -85,7 +85,8 @@ void Cutter::add_piece(const Op& root, const Shape& piece, Int place) {
   for (Value* operand : root.operands) operands.push_back(slice(operand, window));
   at(root.where);
   if (root.code == Opcode::Check)
-    return check(map(Fn::Or, {operands[0], map(Fn::Not, {inside(window, shape)})}), root.text);
+    return check(map(Fn::Or, {operands[0], map(Fn::Not, {inside(window, shape)})}), root.text,
+                 static_cast<Rule>(root.bits));
   note_access(window, shape);
   store(operands[0], operands[2], map(Fn::And, {operands[1], inside(window, shape)}));
 }

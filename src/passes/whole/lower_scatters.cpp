@@ -22,7 +22,7 @@ class LowerScatters : public WorkspaceRewriter {
     const Int index = int_of(parts.index), valid{this, box_mask(*this, line, {mapped(parts.extents[parts.axis])})};
     const Int fits =
         valid.pick((number(0) <= index) & (index < int_of(parts.sizes[parts.axis])), Int::truth(*this, true));
-    check(fits.value, kBadScatterIndex);
+    check(fits.value, kBadScatterIndex, Rule::OutOfBounds);
     const Int count = Int{this, reduce(Fn::And, fits.value, 0)}.pick(int_of(parts.extents[parts.axis]), number(0));
     add_rows(parts, argsort(valid.pick(index, number(INT64_MAX)).value, false), count.min(number(line[0])));
   }
