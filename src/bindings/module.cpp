@@ -12,6 +12,7 @@ void bind_npu_device(nanobind::module_& module);
 void bind_tile(nanobind::module_& module);
 void bind_shaped_kernel(nanobind::module_& module);
 void bind_ops(nanobind::module_& module);
+void bind_watch(nanobind::module_& module);
 }  // namespace toprope::bindings
 
 NB_MODULE(_core, module) {
@@ -27,4 +28,5 @@ NB_MODULE(_core, module) {
   bind_shaped_kernel(module);
   bind_ops(module);
   bind_npu_device(module);
+  bind_watch(module);
 }

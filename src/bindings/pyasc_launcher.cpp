@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/tensor.h"
+#include "bindings/watch.h"
 #include "runtime/cuda/gpu.h"
 
 namespace nb = nanobind;
@@ -29,12 +30,13 @@ struct JitFunction {
   std::vector<bool> is_constant;
 };
 
-// For each argument: a constant, frozen; the name of a tensor's dtype; or else its type. Then whether two tensors
-// overlap, and whether the launch goes to a GPU.
+// For each argument: None for a constant; the name of a tensor's dtype; or else its type. Then the constants' key,
+// whether two tensors overlap, and whether the launch goes to a GPU. Stale code is dropped first.
 nb::tuple describe(nb::handle_t<JitFunction> self, const nb::tuple& arguments) {
   const auto& [names, is_constant] = *nb::inst_ptr<JitFunction>(self);
   if (arguments.size() != names.size()) fail<InternalError>("the arguments must be bound first");
-  auto kinds = nb::steal<nb::tuple>(PyTuple_New(std::ssize(names) + 2));
+  auto kinds = nb::steal<nb::tuple>(PyTuple_New(std::ssize(names) + 3));
+  std::vector<nb::object> constants;
   TensorReader reader({.mixes_host_with_npu = true});
   std::vector<std::pair<const char*, const char*>> spans;
   spans.reserve(names.size());
@@ -43,7 +45,9 @@ nb::tuple describe(nb::handle_t<JitFunction> self, const nb::tuple& arguments) {
   for (const nb::handle argument : arguments) {
     nb::object kind = nb::borrow(argument.type());
     if (TensorView view; is_constant[at]) {
-      kind = PyLong_CheckExact(argument.ptr()) != 0 ? nb::borrow(argument) : self.attr("_frozen")(argument);
+      kind = nb::none();
+      constants.push_back(PyLong_CheckExact(argument.ptr()) != 0 ? nb::borrow(argument)
+                                                                 : self.attr("_plain")(argument));
     } else if (is_tensor(argument) && reader.read(argument, names[at].c_str(), view)) {
       static nb::handle dtypes[static_cast<int>(DType::Other) + 1];
       nb::handle& dtype = dtypes[static_cast<int>(view.dtype)];
@@ -54,18 +58,13 @@ nb::tuple describe(nb::handle_t<JitFunction> self, const nb::tuple& arguments) {
     }
     PyTuple_SET_ITEM(kinds.ptr(), at++, kind.release().ptr());
   }
+  static const nb::handle watch = interned("_watch");
+  std::string key;
+  add_key(nb::getattr(self, watch), constants, key);
+  PyTuple_SET_ITEM(kinds.ptr(), at++, nb::bytes(key.data(), key.size()).release().ptr());
   PyTuple_SET_ITEM(kinds.ptr(), at++, nb::bool_(overlap).release().ptr());
   PyTuple_SET_ITEM(kinds.ptr(), at, nb::bool_(reader.device().is_cuda()).release().ptr());
   return kinds;
-}
-
-// Whether every global that the kernel read is still bound to the same object.
-bool is_current(nb::handle lowered) {
-  static const nb::handle globals = interned("globals_read");
-  for (const nb::handle global : nb::object(lowered.attr(globals))) {
-    if (PyDict_GetItem(global[0].ptr(), global[1].ptr()) != global[2].ptr()) return false;
-  }
-  return true;
 }
 
 void run(const JitFunction& self, nb::handle lowered, nb::handle cores, const nb::tuple& arguments) {
@@ -90,7 +89,7 @@ void launch(nb::handle_t<JitFunction> self, nb::handle cores, const nb::args& ar
   const JitFunction& launcher = *nb::inst_ptr<JitFunction>(self);
   if (PyDict_GET_SIZE(keywords.ptr()) == 0 && arguments.size() == launcher.names.size()) {
     const nb::object lowered = nb::borrow(PyDict_GetItem(self.attr(all).ptr(), describe(self, arguments).ptr()));
-    if (lowered.is_valid() && is_current(lowered)) return run(launcher, lowered, cores, arguments);
+    if (lowered.is_valid()) return run(launcher, lowered, cores, arguments);
   }
   self.attr("_bind_and_launch")(cores, *arguments, **keywords);
 }
@@ -113,8 +112,7 @@ void bind_pyasc_launcher(nb::module_& module) {
       .def("__getitem__", with_cores)
       .def("_launch", launch)
       .def("_describe", describe)
-      .def("_run", run)
-      .def_static("_is_current", is_current);
+      .def("_run", run);
 }
 
 }  // namespace toprope::bindings

@@ -24,10 +24,11 @@ class ShapedKernel {
     if (names_.size() != dynamic_axes_.size()) fail("needs the dynamic axes of each tensor");
   }
 
-  // `build()` is called for tensors of a new kind, or a new `key`. It refuses them, or gives the IR and either None or
-  // `allocate(first tensor, dynamic dimensions)`, which gives the workspaces and the call's result.
-  nb::object call(const nb::tuple& tensors, std::string key, nb::handle build) {
+  // `build()` is called for tensors of a new kind, or new `constants`. It refuses them, or gives the IR and either None
+  // or `allocate(first tensor, dynamic dimensions)`, which gives the workspaces and the call's result.
+  nb::object call(const nb::tuple& tensors, const nb::bytes& constants, nb::handle build) {
     if (tensors.size() != names_.size()) fail("the kernel takes {} tensors, got {}", names_.size(), tensors.size());
+    std::string key(constants.c_str(), constants.size());
     TileCall call;
     std::vector<int64_t> dimensions;
     bool usable = true;

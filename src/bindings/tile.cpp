@@ -5,11 +5,10 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <unordered_map>
 
 #include "bindings/tile_call.h"
+#include "bindings/watch.h"
 #include "ir/scalar.h"
 
 namespace nb = nanobind;
@@ -39,22 +38,7 @@ void call_program(tile::Program& program, nb::handle grid, const nb::args& argum
   call.run(program, grid, interpreted);
 }
 
-// Constants that compile differently must differ: 1, 1.0 and True do, and so do 0.0 and -0.0.
-bool same_constant(PyObject* a, PyObject* b) {
-  if (a == b) return true;
-  if (Py_TYPE(a) != Py_TYPE(b)) return false;
-  if (PyFloat_Check(a) != 0)
-    return std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(a)) == std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(b));
-  if (PyTuple_Check(a) != 0) {
-    return std::equal(PySequence_Fast_ITEMS(a), PySequence_Fast_ITEMS(a) + Py_SIZE(a), PySequence_Fast_ITEMS(b),
-                      PySequence_Fast_ITEMS(b) + Py_SIZE(b), same_constant);
-  }
-  const int equal = PyObject_RichCompareBool(a, b, Py_EQ);
-  if (equal < 0) throw nb::python_error();
-  return equal != 0;
-}
-
-// A list may change after the call, so a specialisation keeps it as a tuple.
+// A kernel takes a list as a tuple.
 nb::object frozen(nb::handle value) {
   if (PyList_CheckExact(value.ptr()) == 0 && PyTuple_CheckExact(value.ptr()) == 0) return nb::borrow(value);
   nb::list items;
@@ -66,12 +50,13 @@ nb::object frozen(nb::handle value) {
 class Kernel {
  public:
   Kernel(std::string name, std::vector<std::string> names, const nb::dict& defaults, std::vector<bool> is_constant,
-         std::vector<bool> specializes, const nb::iterable& options, nb::object build)
+         std::vector<bool> specializes, const nb::iterable& options, nb::object build, nb::object watch)
       : name_(std::move(name)),
         names_(std::move(names)),
         is_constant_(std::move(is_constant)),
         specializes_(std::move(specializes)),
-        build_(std::move(build)) {
+        build_(std::move(build)),
+        watch_(std::move(watch)) {
     if (is_constant_.size() != names_.size() || specializes_.size() != names_.size())
       fail("needs a flag for each name");
     for (const nb::handle option : options) positions_[option] = -1;
@@ -84,7 +69,6 @@ class Kernel {
 
   // Returns the handle that `build` gave, if it gave one.
   nb::object launch(nb::handle grid, const nb::args& positional, const nb::kwargs& keywords) {
-    if (!std::ranges::all_of(globals_, &Global::is_unchanged)) clear();
     const std::vector<nb::handle> arguments = bind(positional, keywords);
     TileCall call({.takes_pointers = true});
     Signature signature;
@@ -97,33 +81,19 @@ class Kernel {
     return call.run(*program, grid(named)), handle;
   }
 
-  // The kernel compiles anew once `scope[name]` is no longer `value`.
-  void watch(const nb::dict& scope, const nb::str& name, const nb::object& value) {
-    const auto is_this = [&](const Global& global) { return global.scope.is(scope) && global.name.equal(name); };
-    if (std::ranges::none_of(globals_, is_this)) globals_.push_back({scope, name, value});
-  }
-
-  void clear() {
-    specialisations_.clear();
-    globals_.clear();
-  }
+  void clear() { specialisations_.clear(); }
 
   // `build` refers back to the kernel's owner, so the collector must see through to it.
   static int traverse(PyObject* self, visitproc visit, void* arg) {
     Py_VISIT(Py_TYPE(self));
     if (!nb::inst_ready(self)) return 0;
     Py_VISIT(nb::inst_ptr<Kernel>(self)->build_.ptr());
-    for (const Global& global : nb::inst_ptr<Kernel>(self)->globals_) {
-      Py_VISIT(global.scope.ptr());
-      Py_VISIT(global.value.ptr());
-    }
-    for (const auto& [hash, known] : nb::inst_ptr<Kernel>(self)->specialisations_) {
-      for (const nb::object& constant : known.signature.constants) Py_VISIT(constant.ptr());
-    }
+    Py_VISIT(nb::inst_ptr<Kernel>(self)->watch_.ptr());
     return 0;
   }
   static int release(PyObject* self) {
     nb::inst_ptr<Kernel>(self)->build_ = nb::none();
+    nb::inst_ptr<Kernel>(self)->watch_ = nb::none();
     nb::inst_ptr<Kernel>(self)->clear();
     return 0;
   }
@@ -140,16 +110,6 @@ class Kernel {
   struct Compiled {
     std::shared_ptr<tile::Program> program;
     nb::object handle;
-  };
-
-  struct Specialisation {
-    Signature signature;
-    Compiled compiled;
-  };
-
-  struct Global {
-    nb::object scope, name, value;
-    bool is_unchanged() const { return PyDict_GetItem(scope.ptr(), name.ptr()) == value.ptr(); }
   };
 
   template <class... Values>
@@ -212,18 +172,14 @@ class Kernel {
   }
 
   Compiled specialise(const Signature& signature) {
-    size_t hash = std::hash<std::string>()(signature.kinds);
-    for (const nb::object& constant : signature.constants) {
-      // A NaN hashes by its address.
-      if (PyFloat_Check(constant.ptr()) == 0 || !std::isnan(PyFloat_AS_DOUBLE(constant.ptr())))
-        hash = hash * 1000003 + nb::hash(constant);
-    }
-    for (auto [entry, last] = specialisations_.equal_range(hash); entry != last; ++entry) {
-      const Signature& known = entry->second.signature;
-      if (known.kinds == signature.kinds &&
-          std::ranges::equal(known.constants, signature.constants, same_constant, &nb::object::ptr, &nb::object::ptr)) {
-        return entry->second.compiled;
-      }
+    std::string key = std::exchange(spare_key_, {});
+    key.clear();
+    add_key(watch_, signature.constants, key);
+    const size_t constants_end = key.size();
+    key += signature.kinds;
+    if (const auto found = specialisations_.find(key); found != specialisations_.end()) {
+      spare_key_ = std::move(key);
+      return found->second;
     }
     nb::list described;
     auto constant = signature.constants.begin();
@@ -239,7 +195,8 @@ class Kernel {
     nb::object built = build_(described);
     if (!nb::isinstance<nb::tuple>(built)) built = nb::make_tuple(built, nb::none());
     Compiled compiled{std::make_shared<tile::Program>(nb::cast<std::shared_ptr<ir::Function>>(built[0])), built[1]};
-    specialisations_.emplace(hash, Specialisation{signature, compiled});
+    watch_.attr("compiled")(nb::bytes(key.data(), constants_end), signature.constants);
+    specialisations_.insert_or_assign(std::move(key), compiled);
     return compiled;
   }
 
@@ -248,9 +205,9 @@ class Kernel {
   std::vector<bool> is_constant_, specializes_;
   std::vector<nb::object> defaults_;
   nb::dict positions_;  // by name; -1 for an option that is ignored
-  nb::object build_;
-  std::vector<Global> globals_;
-  std::unordered_multimap<size_t, Specialisation> specialisations_;
+  nb::object build_, watch_;
+  std::string spare_key_;  // spares an allocation
+  std::unordered_map<std::string, Compiled> specialisations_;
 };
 
 }  // namespace
@@ -270,14 +227,14 @@ void bind_tile(nb::module_& parent) {
                                        {}};
   nb::class_<Kernel>(module, "Kernel", nb::type_slots(kSlots))
       .def(nb::init<std::string, std::vector<std::string>, const nb::dict&, std::vector<bool>, std::vector<bool>,
-                    const nb::iterable&, nb::object>(),
-           "name"_a, "names"_a, "defaults"_a, "constexpr"_a, "specialize"_a, "options"_a, "build"_a)
+                    const nb::iterable&, nb::object, nb::object>(),
+           "name"_a, "names"_a, "defaults"_a, "constexpr"_a, "specialize"_a, "options"_a, "build"_a, "watch"_a)
       .def("launch", &Kernel::launch)
       .def("__getitem__",
            [](nb::handle self, nb::handle grid) {
-             return nb::steal(PyMethod_New(self.attr("launch").ptr(), grid.ptr()));
+             static PyObject* const kLaunch = PyUnicode_InternFromString("launch");
+             return nb::steal(PyMethod_New(nb::getattr(self, kLaunch).ptr(), grid.ptr()));
            })
-      .def("watch", &Kernel::watch, "scope"_a, "name"_a, "value"_a.none())
       .def("clear", &Kernel::clear);
 }
 

@@ -74,7 +74,6 @@ def kernel(tmp_path_factory):
         (lambda kernel: kernel[1](X, "1"), "`n` must be a tensor, a number or a Struct, got str"),
         (lambda kernel: kernel[1](X, 2**31), "`n` must be an integer from -2147483648"),
         (lambda kernel: kernel[1](X, 1, 2.5), "`k` must be int, got 2.5"),
-        (lambda kernel: kernel[1](X, 1, {}), "must be hashable"),
         (lambda kernel: kernel[1](X[::2], 1), "`x` is not contiguous"),
         (lambda kernel: kernel[1](X.astype(np.complex64), 1), "the dtype of `x`"),
         (lambda kernel: kernel[1](X, 1, opt_level=9), "opt_level must be 1, 2 or 3"),

@@ -5,6 +5,7 @@ import pytest
 from toprope._core import ir, tile
 
 import toprope
+from toprope.frontend.reads import Watch
 
 
 @pytest.fixture
@@ -21,7 +22,8 @@ def fill():
         return b.finish()
 
     names = ["out", "value", "TAG"]
-    return tile.Kernel("fill", names, {"TAG": None}, [False, False, True], [True] * 3, {"num_warps"}, build), built
+    flags, watch = ([False, False, True], [True] * 3), Watch(None, lambda: None)
+    return tile.Kernel("fill", names, {"TAG": None}, *flags, {"num_warps"}, build, watch), built
 
 
 def test_scalars_specialise_by_type_alone(fill, device):

@@ -14,7 +14,7 @@ from toprope.frontend.control import RuntimeLoop, branch, counted_loop, while_lo
 from toprope.frontend.language import Language, Staged
 from toprope.frontend.source import Source
 from toprope.frontend.statements import walk
-from toprope.frontend.trace import Trace, Variable, builder, current_trace, is_tracing
+from toprope.frontend.trace import Trace, Variable, builder, current_trace, is_tracing, note_read
 
 __all__ = [
     "Language",
@@ -28,6 +28,7 @@ __all__ = [
     "counted_loop",
     "current_trace",
     "is_tracing",
+    "note_read",
     "walk",
     "while_loop",
 ]

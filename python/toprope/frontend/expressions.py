@@ -8,7 +8,7 @@ from typing import Any
 from toprope.frontend import control, limits
 from toprope.frontend.language import IrValue, Staged
 from toprope.frontend.source import Source, assigned_names
-from toprope.frontend.trace import UNBOUND, Variable, current_trace
+from toprope.frontend.trace import UNBOUND, Variable, current_trace, note_read
 
 OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -135,32 +135,27 @@ class Expressions:
         if variable is not None and variable.raw is not UNBOUND:
             return variable.get()
         if name in self.source.cells:
-            return self.trace.reads.captured_value(self.source.cells[name])
+            return self.source.cells[name].cell_contents
         namespace = self.source.function.__globals__
         if name in namespace:
-            return self.trace.reads.global_value(namespace, name)
+            # Python compiles no read of it if it is only in an annotation, or is a local that is not yet assigned.
+            if variable is not None or name not in self.source.loaded_globals:
+                note_read(namespace, name)
+            return namespace[name]
         if name in self.language.builtins:
             return self.language.builtins[name]
         raise NameError(f"`{name}` is not defined in {self.language.name}")
 
     def _Attribute(self, node: ast.Attribute) -> Any:
-        owner = self.evaluate(node.value)
-        value = self.language.attribute(owner, node.attr)
-        self.trace.reads.note_attribute(owner, node.attr, value)
-        return value
+        return self.language.attribute(self.evaluate(node.value), node.attr)
 
     def _apply(self, node: ast.expr, function: Callable[..., Any], *operands: ast.expr | None) -> Any:
         values = [self.evaluate(operand) for operand in operands]
         self.at(node)
         return function(*values)
 
-    def _item(self, owner: Any, key: Any) -> Any:
-        value = owner[key]
-        self.trace.reads.note_item(owner, key, value)
-        return value
-
     def _Subscript(self, node: ast.Subscript) -> Any:
-        return self._apply(node, self._item, node.value, node.slice)
+        return self._apply(node, operator.getitem, node.value, node.slice)
 
     def _Slice(self, node: ast.Slice) -> Any:
         return self._apply(node, slice, node.lower, node.upper, node.step)
@@ -236,7 +231,11 @@ class Expressions:
         function = self.evaluate(node.func)
         args, kwargs = self._items(node.args), self._pairs((word.arg, word.value) for word in node.keywords)
         self.at(node)
-        self.trace.reads.note_call(function)
+        # Python would give these the walker's frame.
+        if function is globals:
+            return self.source.function.__globals__
+        if any(function is builtin for builtin in {0: (locals, vars), 1: (eval, exec)}.get(len(args), ())):
+            raise SyntaxError(f"`{function.__name__}` cannot reach the variables of {self.language.name}")
         return self.language.call(function, args, kwargs)
 
     def _Tuple(self, node: ast.Tuple) -> Any:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from toprope.errors import CompileError
+from toprope.frontend.paths import paths
 
 Definition = ast.FunctionDef | ast.Lambda
 _OWN_SCOPE = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -64,6 +65,10 @@ class Source:
             advice = "put it on lines of its own" if self.lines else "define it in a notebook or a file saved as UTF-8"
             raise CompileError.at(self.file, self.line, f"the source of `{name}` cannot be read; {advice}")
         return candidates[0]
+
+    @functools.cached_property
+    def loaded_globals(self) -> set[str]:
+        return {path.name for path in paths(self.function.__code__) if path.scope == "global"}
 
     @functools.cached_property
     def cells(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any
 from toprope._core import ir
 from toprope.errors import CompileError, Error, InternalError
 from toprope.frontend.language import Language
-from toprope.frontend.reads import Reads
+from toprope.frontend.reads import Read
 
 _current: ContextVar["Trace | None"] = ContextVar("trace", default=None)
 _clock = itertools.count()
@@ -91,7 +91,7 @@ class Trace:
         # What the loop at each place turned out to carry, for the next walk of the regions around it.
         self.carried_at: dict[tuple[str, int], list[Variable]] = {}
         self.steps = 0
-        self.reads = Reads()
+        self.hidden_reads: list[Read] = []
 
     def at(self, file: str, line: int) -> None:
         if self.place != (file, line):
@@ -128,6 +128,12 @@ class Trace:
 
 def is_tracing() -> bool:
     return _current.get() is not None
+
+
+def note_read(namespace: dict[str, Any], name: str) -> None:
+    """For state of a language's own that a kernel can ask for: the kernel compiles again once it changes."""
+    if trace := _current.get():
+        trace.hidden_reads.append((namespace, name))
 
 
 def current_trace() -> Trace:

@@ -12,9 +12,10 @@ from enum import Enum
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from toprope._core import tile
 from toprope.compat.pypto import settings, verification
-from toprope.compat.pypto.constants import Keys
 from toprope.compat.pypto.enums import DataType, Dimension, dtype_of
 from toprope.compat.pypto.error import FeError, ParserError
 from toprope.compat.pypto.lowering.contents import Memory
@@ -24,7 +25,8 @@ from toprope.compat.pypto.tensors import Tensor
 from toprope.errors import CompileError, Error, frameless
 from toprope.frontend import Language, Source, Staged, Variable, branch, builder, is_tracing, walk
 from toprope.frontend.control import is_older_than_region
-from toprope.frontend.reads import Watch, is_library
+from toprope.frontend.libraries import is_library
+from toprope.frontend.reads import Watch
 
 _MAX_RECENT = 256
 _OPTIONS = (
@@ -175,7 +177,7 @@ class JitFunction:
         }
         if list(self._tensors) != list(self.source.signature.parameters)[: len(self._tensors)]:
             raise FeError.at_caller("a kernel's tensor parameters must come before the others")
-        self._keys, self._watch = Keys(), Watch(self._forget)
+        self._watch = Watch(self.source.function, self._forget)
         self._forget()
 
     def _forget(self) -> None:
@@ -185,7 +187,6 @@ class JitFunction:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         count = len(self._tensors)
-        self._watch.refresh()
         if len(args) < count:
             bound = self.source.signature.bind(*args, **kwargs)
             args, kwargs = bound.args, bound.kwargs
@@ -194,7 +195,11 @@ class JitFunction:
         if not settings.runs_kernels(self._host_options):
             self._lower(args, kwargs)
             return None
-        return self._launch(args, kwargs)
+        try:
+            return self._launch(args, kwargs)
+        except Error:
+            with frameless():
+                raise
 
     def _verify(self, tensors: tuple[Any, ...], constants: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         options = settings.get_verify_options() | self._verify_options
@@ -205,21 +210,23 @@ class JitFunction:
 
     def _launch(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         count = len(self._tensors)
-        key = self._keys.of(args[count:]) if len(args) > count else ""
-        if kwargs:
-            key += f";{list(kwargs)}{self._keys.of(kwargs.values())}"
-        try:
-            return self._launcher(
-                args[:count], key, lambda: self._lower(args, kwargs).launchable(args[0] if count else None)
-            )
-        except Error:
-            with frameless():
-                raise
+        constants = (args[count:], kwargs) if kwargs or len(args) > count else ()
+        key = self._watch.key(constants)
+        return self._launcher(args[:count], key, lambda: self._build(args, kwargs, key, constants))
+
+    def _build(self, args: Sequence[Any], kwargs: dict[str, Any], key: bytes, constants: Sequence[Any]) -> Any:
+        lowered = self._lower(args, kwargs)
+        self._watch.include(lowered.hidden_reads)
+        self._watch.compiled(key, constants, self.source.signature.bind(*args, **kwargs).arguments)
+        return lowered.launchable(args[0] if self._tensors else None)
 
     def _lower(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Lowered:
         if is_tracing():
             raise FeError("a kernel cannot be launched from inside another")
         declared = [_declared(*pair, tensor) for pair, tensor in zip(self._tensors.items(), args, strict=False)]
+        for constant in (*args[len(declared) :], *kwargs.values()):
+            if hasattr(constant, "__dlpack__") and not isinstance(constant, np.generic):
+                raise FeError.at_caller("a tensor's parameter needs an annotation such as `pypto.Tensor([...], dtype)`")
 
         def body(memories: list[Memory]) -> Any:
             tensors = [Tensor.make(memory) for memory in memories]
@@ -229,11 +236,9 @@ class JitFunction:
                 return walk(self.source, [*tensors, *args[len(tensors) :]], kwargs)
 
         with frameless():
-            lowered = Lowered(
+            return Lowered(
                 _PyPto(), self.source.function.__name__, (self.source.file, self.source.line), declared, body
             )
-        self._watch.add(lowered.reads)
-        return lowered
 
 
 def _enclosing_locals() -> dict[str, Any]:

@@ -195,7 +195,7 @@ class Recording:
         if self._launcher is None:
             dynamic = [[axis for axis, size in enumerate(shape) if size is None] for _, _, shape in self.declared]
             self._launcher = tile.ShapedKernel([name for name, _, _ in self.declared], dynamic)
-        self._launcher(memories, "", lambda: self._lowered.launchable(memories[0] if memories else None))
+        self._launcher(memories, b"", lambda: self._lowered.launchable(memories[0] if memories else None))
 
     def __iter__(self) -> Iterator[None]:
         loop = self.loop(Stretch(0, 1, 1, 0, 1, False, "once"))

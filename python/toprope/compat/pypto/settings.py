@@ -15,6 +15,7 @@ import toprope
 from toprope.compat.pypto.enums import CompStage
 from toprope.compat.pypto.error import FeError
 from toprope.compat.pypto.symbolic_scalar import dim_of
+from toprope.frontend import note_read
 
 _groups: dict[str, dict[str, Any]] = defaultdict(dict)
 
@@ -28,6 +29,11 @@ def scope() -> Iterator[None]:
     finally:
         _groups.clear()
         _groups.update(saved)
+
+
+def _read(group: str) -> dict[str, Any]:
+    note_read(_groups, group)
+    return _groups[group]
 
 
 def runs_kernels(host_options: dict[str, Any] | None = None) -> bool:
@@ -47,7 +53,7 @@ def set_vec_tile_shapes(*shapes: Any) -> None:
 
 
 def get_vec_tile_shapes() -> list[Any]:
-    return list(_groups["tiles"].get("vector", []))
+    return list(_read("tiles").get("vector", []))
 
 
 def set_cube_tile_shapes(m: Any, k: Any, n: Any, *flags: Any, **named_flags: Any) -> None:
@@ -56,11 +62,11 @@ def set_cube_tile_shapes(m: Any, k: Any, n: Any, *flags: Any, **named_flags: Any
 
 
 def get_cube_tile_shapes() -> list[Any]:
-    return copy.deepcopy(_groups["tiles"].get("cube", [[0, 0], [0, 0], [0, 0], False]))
+    return copy.deepcopy(_read("tiles").get("cube", [[0, 0], [0, 0], [0, 0], False]))
 
 
 def _accessors(group: str) -> tuple[Callable[..., None], Callable[[], dict[str, Any]]]:
-    return lambda **values: _groups[group].update(values), lambda: dict(_groups[group])
+    return lambda **values: _groups[group].update(values), lambda: dict(_read(group))
 
 
 set_pass_options, get_pass_options = _accessors("pass_options")
@@ -91,7 +97,7 @@ def set_global_config(key: str, value: Any) -> None:
 
 
 def get_global_config(key: str) -> Any:
-    return _groups["global"].get(key)
+    return _read("global").get(key)
 
 
 def ignore(*args: Any, **kwargs: Any) -> None:

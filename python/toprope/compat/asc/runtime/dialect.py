@@ -15,7 +15,7 @@ from toprope.compat.asc.language.structs import Struct, StructValue
 from toprope.compat.asc.language.tensors import Tensor
 from toprope.compat.asc.language.values import GlobalAddress, PlainValue, plain, scalar
 from toprope.compat.asc.runtime.options import Options
-from toprope.frontend import Language, Source, Staged, Trace, builder, current_trace, walk
+from toprope.frontend import Language, Source, Staged, Trace, builder, walk
 
 _BUILTINS = ("dict", "float", "int", "isinstance", "issubclass", "len", "list", "repr", "str", "tuple", "type")
 
@@ -79,7 +79,6 @@ class Pyasc(Language):
 
 def _parameter(name: str, argument: Argument) -> Any:
     if isinstance(argument, Constant):
-        current_trace().reads.follow(argument.value)
         return argument.value
     if isinstance(argument, Pointer):
         return GlobalAddress(builder().param(name, argument.dtype.name, pointer=True))

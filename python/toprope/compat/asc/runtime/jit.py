@@ -28,24 +28,11 @@ class Lowered:
     macros: list[str]
     is_on_gpu: bool
     conversions: list[tuple[int, Callable[[Any], Any]]]  # of run-time arguments, by position
-    globals_read: list[tuple[dict[str, Any], str, Any]]
 
     @functools.cached_property
     def kernel(self) -> Any:
         (kernel,) = pyasc.load(os.fsencode(self.path), self.source, self.chip, self.macros).kernels().values()
         return kernel
-
-
-def _frozen(value: Any) -> Any:
-    """Equal only for constants that compile alike: 1, 1.0 and True do not, and nor do 0.0 and -0.0."""
-    value = plain(value)
-    if type(value) is int:
-        return value
-    if isinstance(value, list | tuple):
-        return type(value), *map(_frozen, value)
-    if isinstance(value, Struct):
-        return type(value), bytes(value)
-    return type(value), value.hex() if isinstance(value, float) else value
 
 
 def _constant_kind(annotation: Any, namespace: dict[str, Any]) -> Any:
@@ -64,7 +51,7 @@ def _constant_kind(annotation: Any, namespace: dict[str, Any]) -> Any:
 class JITFunction(pyasc.JitFunction):
     """The base class launches what is in `_lowered` already."""
 
-    _frozen = staticmethod(_frozen)
+    _plain = staticmethod(plain)
 
     def __init__(self, fn: Callable[..., Any], options: dict[str, Any]) -> None:
         self.fn = fn
@@ -77,7 +64,8 @@ class JITFunction(pyasc.JitFunction):
         self._constants = {i: kind for i, kind in enumerate(kinds) if kind is not None}
         self._runtime = [i for i, kind in enumerate(kinds) if kind is None]
         self._lowered: dict[Any, Lowered] = {}
-        self._watch = Watch(self._lowered.clear)
+        self._watch = Watch(fn, self._lowered.clear)
+        self._watch.include([(vars(config), "platform")])
         super().__init__(self._names, [kind is not None for kind in kinds])
         functools.update_wrapper(self, fn, updated=())
 
@@ -114,15 +102,13 @@ class JITFunction(pyasc.JitFunction):
         return tuple(bound.arguments.values()), self._options.updated(options) if options else self._options
 
     def _specialise(self, args: tuple[Any, ...], options: Options) -> Lowered:
-        self._watch.refresh()
         kinds = self._describe(args)
         key = kinds if options == self._options else (kinds, options)
-        try:
-            lowered = self._lowered.get(key)
-        except TypeError as error:
-            raise self._refusal(f"a ConstExpr argument must be hashable, or a list of such: {error}") from None
-        if lowered is None or not self._is_current(lowered):
-            lowered = self._lowered[key] = self._build(args, kinds, options)
+        lowered = self._lowered.get(key)
+        if lowered is None:
+            lowered = self._build(args, kinds, options)
+            self._watch.compiled(kinds[-3], [plain(args[i]) for i in self._constants])
+            self._lowered[key] = lowered
         return lowered
 
     def _refusal(self, message: str) -> Error:
@@ -172,10 +158,8 @@ class JITFunction(pyasc.JitFunction):
             for position, i in enumerate(self._runtime)
             if kinds[i] is np.bool_ or isinstance(arguments[i], type)
         ]
-        watched = [(vars(config), "platform", config.platform), *self._watch.share(trace.reads.lasting())]
-        if self._watch:
-            self._launch = self._watch.before(super()._launch)
-        return Lowered(text, self.source.file, chip, macros, is_on_gpu, conversions, watched)
+        self._watch.include(trace.hidden_reads)
+        return Lowered(text, self.source.file, chip, macros, is_on_gpu, conversions)
 
     def __repr__(self) -> str:
         return f"JITFunction({self.fn.__module__}:{self.fn.__qualname__})"

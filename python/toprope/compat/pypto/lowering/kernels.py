@@ -48,7 +48,7 @@ class Lowered:
             except CompileError:
                 if lessons == known:
                     raise
-        self.reads = kernel.reads.lasting()
+        self.hidden_reads = kernel.hidden_reads
         self._dimensions = kernel.dimensions
         self._workspaces = [(memory.dtype, memory.shape) for memory in kernel.workspaces]
 

@@ -117,7 +117,6 @@ def _parameter(name: str, annotation: Any, argument: Argument) -> Any:
         if _holds_tensor(detail):
             raise TypeError(f"`{name}` holds a tensor; a tensor must be an argument by itself, and not a constexpr")
         value = dtypes.unwrapped(detail)
-        current_trace().reads.follow(value)
         return values.constant(value, declared) if declared and values.is_number(value) else value
     parameter = tensor(builder().param(name, detail, kind == "pointer"))
     if kind == "pointer" or declared is None:

@@ -30,6 +30,7 @@ class JITFunction(tile.Kernel):
         self.constexprs = [i for i, parameter in enumerate(parameters) if _is_constexpr(parameter.annotation)]
         self.defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
         general = set(do_not_specialize or ())
+        self._watch = Watch(fn, self.clear)
         super().__init__(
             fn.__name__,
             self.arg_names,
@@ -38,17 +39,14 @@ class JITFunction(tile.Kernel):
             specialize=[not general & {i, name} for i, name in enumerate(self.arg_names)],
             options=LAUNCH_OPTIONS,
             build=self._build,
+            watch=self._watch,
         )
-        self._watch = Watch(self.clear)
         functools.update_wrapper(self, fn, updated=())
 
     def _build(self, arguments: Sequence[dialect.Argument]) -> tuple[Any, CompiledKernel]:
         with frameless():
             function, trace = dialect.translate(self.source, arguments)
-        for named in self._watch.share(trace.reads.lasting()):
-            self.watch(*named)
-        if self._watch:
-            self.launch = self._watch.before(super().launch)
+        self._watch.include(trace.hidden_reads)
         # The base class keeps the handle where the collector cannot see it.
         return function, CompiledKernel(weakref.proxy(self), function)
 
