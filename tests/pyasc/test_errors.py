@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import toprope
-from support.pyasc import load_python
+from support.pyasc import load_python, whole
 from toprope.compat import asc
 from toprope.compat.asc.runtime import config
 
@@ -47,6 +47,10 @@ MISTAKES = [
     ("asc.LocalTensorAuto(asc.float32, [4, -2])", "cannot be negative"),
     ("asc.TPipe().reset()", "cannot reset"),
     ("asc.TQue('VECIN', 1)", "asc.TPosition"),
+    ("b = []\nfor i in range(n):\n    b.append(i)", "changes a list from outside"),
+    ("asc.MrgSortSrcList(a, src3=a)", "no gap"),
+    ("asc.adv.get_normal_config(iterate_ordr=asc.IterateOrder.ORDER_N)", "`iterate_ordr` is not a parameter"),
+    ("asc.adv.get_mdl_config(is_vec_nd2nz=True, enable_mix_dual_master=True)", "`enable_mix_dual_master` is not"),
     # The C++ compiler finds this one.
     ("asc.data_copy(h, g, 16)", "DataCopy"),
 ]
@@ -77,6 +81,8 @@ def kernel(tmp_path_factory):
         (lambda kernel: kernel[1](X[::2], 1), "`x` is not contiguous"),
         (lambda kernel: kernel[1](X.astype(np.complex64), 1), "the dtype of `x`"),
         (lambda kernel: kernel[1](X, 1, opt_level=9), "opt_level must be 1, 2 or 3"),
+        (lambda kernel: kernel[1](X, 1, run_passes=False), "run_passes must be True"),
+        (lambda kernel: kernel[1](X, 1, bisheng_options=["-O2", "-ffast-math"]), "may hold .* got -ffast-math"),
         (lambda kernel: asc.jit(insert_synk=True)(kernel.fn), "no option `insert_synk`"),
         (lambda kernel: config.set_platform("GPU"), "must be one of Model, NPU"),
         (lambda kernel: config.set_platform("NPU", "Ascend310"), "must be one of Ascend910B1"),
@@ -95,3 +101,31 @@ def test_a_missing_argument(kernel):
 def test_a_parameter_named_like_an_option(tmp_path):
     with pytest.raises(toprope.CompileError, match="cannot be called `stream`"):
         load_python(tmp_path, "@asc.jit\ndef kernel(x, stream):\n    pass\n")["kernel"][1](X, 1)
+
+
+def copy_through_the_ub(x, y, is_ordered):
+    tile = asc.LocalTensor(asc.float32, asc.TPosition.VECIN, 0, 64)
+    asc.data_copy(tile, whole(x), 64)
+    if is_ordered:
+        asc.set_flag(asc.HardEvent.MTE2_MTE3)
+        asc.wait_flag(asc.HardEvent.MTE2_MTE3)
+    asc.data_copy(whole(y), tile, 64)
+
+
+def test_verify_sync_finds_a_missing_flag():
+    kernel, x, y = asc.jit(verify_sync=True)(copy_through_the_ub), X + 1, X.copy()
+    kernel[1](x, y, True)
+    assert (y == 1).all()
+    with pytest.raises(toprope.KernelError, match=r"verify_sync: .*\[race\]") as caught:
+        kernel[1](x, y, False)
+    assert caught.value.line == copy_through_the_ub.__code__.co_firstlineno + 6
+    with toprope.check() as report:
+        kernel[1](x, y, False)
+    assert [finding.rule for finding in report.errors] == ["race"]
+
+
+def test_compiler_flags_reach_the_build(kernel):
+    assert kernel.lower(X, 1, bisheng_options=("-g", "-DLEVEL=2", "--cce-auto-sync=off")).macros[-2:] == [
+        "LEVEL=2",
+        "TOPROPE_NO_AUTO_SYNC",
+    ]

@@ -32,24 +32,40 @@ def integer_arithmetic(out, a, b, small, big, real):
         out,
         *(a / b, a // b, a % b, a // 2, a % 2, 100 // a, a.ceildiv(4), a - b, -a, a << 2, a >> 1, a & b, a | b, a ^ b),
         *(a * 0.5, a * real, small + small, big * a, a * big, a.cast(asc.int64) * big),
-        *(a < b, (a < b) + (a != b), a < 0 and b > 0, a > 0 or not b),
+        *(a < b, (a < b) + (a != b), a < 0 and b > 0, a > 0 or not b, a or 8, a and 8, a and 0),
     )
 
 
-@pytest.mark.parametrize(("a", "b"), [(-7, 2), (7, -2), (9, 0), (-(2**31), -1)])
+@pytest.mark.parametrize(("a", "b"), [(-7, 2), (7, -2), (9, 4), (-(2**31), -1)])
 def test_integers_follow_c_in_the_type_of_the_first_operand(plain_device, a, b):
     def quotient(x, y):
-        return int(x / y) if y else 0
+        return int(x / y)
 
     def wrapped(x):
         return ctypes.c_int32(x).value
 
     big, q = 2**31 + 5, quotient(a, b)
-    expected = [q, q, a - q * b if b else 0, quotient(a, 2), a - quotient(a, 2) * 2, quotient(100, a)]
+    expected = [q, q, a - q * b, quotient(a, 2), a - quotient(a, 2) * 2, quotient(100, a)]
     expected += [quotient(a + 3, 4), a - b, -a, a << 2, a >> 1, a & b, a | b, a ^ b, 0, a * 2]
     expected = [*map(wrapped, expected), 200 - 256, big * a, wrapped(a * big), a * big]
-    expected += [a < b, (a < b) + (a != b), a < 0 and b > 0, a > 0 or not b]
-    assert launch(plain_device, integer_arithmetic, a, b, np.int8(100), np.int64(big), 2.9, count=24) == expected
+    expected += [a < b, (a < b) + (a != b), a < 0 and b > 0, a > 0 or not b, 1, 1, 0]
+    assert launch(plain_device, integer_arithmetic, a, b, np.int8(100), np.int64(big), 2.9, count=27) == expected
+
+
+@asc.jit
+def needs_no_zero(out, divisor, modulus, step, stop):
+    store(out, 12 // divisor, 12 % modulus)
+    for i in range(0, stop, step):
+        store(out + 2, i)
+
+
+def test_a_divisor_or_a_step_of_zero_is_a_fault(plain_device):
+    assert launch(plain_device, needs_no_zero, 4, 5, 2, 5, count=3) == [3, 2, 4]
+    assert launch(plain_device, needs_no_zero, 4, 5, 0, 0, count=3) == [3, 2, 0]
+    for arguments, rule, line in [((0, 1, 1), "divisor", 2), ((1, 0, 1), "divisor", 2), ((1, 1, 0), "step", 3)]:
+        with pytest.raises(toprope.KernelError, match=f"the {rule} is not 0") as caught:
+            launch(plain_device, needs_no_zero, *arguments, 5)
+        assert caught.value.line == needs_no_zero.fn.__code__.co_firstlineno + line
 
 
 @asc.jit

@@ -4,11 +4,17 @@ A variable that cannot be carried, because it is new or changes type, becomes un
 """
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from toprope.frontend.language import IrValue, Staged, is_number, is_same
 from toprope.frontend.trace import UNBOUND, Journal, Unusable, Variable, current_trace
+
+_CHANGES = frozenset(
+    "add append appendleft clear discard extend insert pop popitem popleft remove reverse setdefault "  # noqa: SIM905
+    "sort update".split()
+)
 
 
 class RuntimeLoop(ABC):
@@ -84,13 +90,17 @@ def _holds(value: Any, part: Any) -> bool:
     return value is part or any(_holds(item, part) for item in items)
 
 
-def is_older_than_region(container: Any) -> bool:
-    """Whether a list, dict or set may come from outside the innermost run-time loop or branch, if one is open."""
-    trace = current_trace()
-    if not trace.journals:
-        return False
-    holders = [variable for scope in trace.scopes for variable in scope.values() if _holds(variable.raw, container)]
-    return not holders or any(variable.is_from_before(trace.journals[-1]) for variable in holders)
+def refuse_side_effect(function: Any) -> None:
+    """A run-time region cannot carry what a method does to a container that may come from outside it."""
+    trace, owner = current_trace(), getattr(function, "__self__", None)
+    if not trace.journals or not isinstance(owner, list | dict | set | deque) or function.__name__ not in _CHANGES:
+        return
+    holders = [variable for scope in trace.scopes for variable in scope.values() if _holds(variable.raw, owner)]
+    if not holders or any(variable.is_from_before(trace.journals[-1]) for variable in holders):
+        raise SyntaxError(
+            f"`{function.__name__}` changes a {type(owner).__name__} from outside a run-time loop or branch, "
+            "whose Python runs as the kernel compiles, and not each time that the kernel gets there"
+        )
 
 
 def replace_container(old: Any, new: Any, assign: Callable[[Any], None]) -> None:

@@ -179,16 +179,16 @@ class Expressions:
                 return value
         return value if staged is None else staged
 
-    def _short_circuit(self, name: str, first: ast.expr, *others: ast.expr) -> Any:
+    def _connected(self, name: str, first: ast.expr, *others: ast.expr) -> Any:
         value = self.evaluate(first)
         if others and isinstance(value, Staged):
-            return self.language.short_circuit(name, value, lambda: self._short_circuit(name, *others))
-        return self._short_circuit(name, *others) if others and bool(value) == (name == "and") else value
+            return self.language.connect(name, value, lambda: self._connected(name, *others))
+        return self._connected(name, *others) if others and bool(value) == (name == "and") else value
 
     def _BoolOp(self, node: ast.BoolOp) -> Any:
         name = "and" if isinstance(node.op, ast.And) else "or"
-        if self.language.short_circuits:
-            return self._short_circuit(name, *node.values)
+        if self.language.connects:
+            return self._connected(name, *node.values)
         return self._chain(name, map(self.evaluate, node.values))
 
     def _Compare(self, node: ast.Compare) -> Any:

@@ -63,8 +63,8 @@ class Language:
     drops_surplus_values = False
     # Whether the annotation in `name: annotation = value` is evaluated, for `assigned`.
     reads_annotations = False
-    # Whether `and` and `or` are Python's on run-time values too. They then go to `short_circuit`, not to `logical`.
-    short_circuits = False
+    # Whether `connect` says what follows a run-time operand of `and` or `or`. If not, constants decide or drop out.
+    connects = False
 
     def lift(self, number: bool | int | float) -> Staged:
         """The run-time form of a Python number that a run-time loop or branch changes."""
@@ -92,7 +92,7 @@ class Language:
         """`and`, `or` (two operands) or `not` (one) on run-time values. Nothing short-circuits."""
         raise TypeError(f"`{operator}` cannot take a run-time value in {self.name}")
 
-    def short_circuit(self, operator: str, left: Staged, right: Callable[[], Any]) -> Any:
+    def connect(self, operator: str, left: Staged, right: Callable[[], Any]) -> Any:
         """`left and right()`, or `left or right()`."""
         raise NotImplementedError
 

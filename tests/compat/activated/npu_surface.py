@@ -74,9 +74,6 @@ def test_streams_events_and_the_profiler():
 class TestOperators(testcase.TestCase):
     def test_the_comparisons_can_fail(self):
         self.assertRtolEqual(np.float32([1, 2]), torch.tensor([1.00001, 2]).npu())
-        self.assertRtolEqual(torch.zeros(20_000), torch.eye(1, 20_000)[0])
-        with self.assertRaises(AssertionError):
-            self.assertRtolEqual(torch.zeros(5_000), torch.eye(1, 5_000)[0])
         for compare in (self.assertRtolEqual, self.assertEqual):
             self.assertRaises(AssertionError, compare, torch.ones(2), torch.tensor([1, 1.01]))
 

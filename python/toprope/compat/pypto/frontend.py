@@ -6,7 +6,6 @@ import functools
 import inspect
 import operator
 import sys
-from collections import deque
 from collections.abc import Callable, Sequence
 from enum import Enum
 from types import ModuleType
@@ -24,7 +23,7 @@ from toprope.compat.pypto.symbolic_scalar import SymbolicScalar, dim_of, largest
 from toprope.compat.pypto.tensors import Tensor
 from toprope.errors import CompileError, Error, frameless
 from toprope.frontend import Language, Source, Staged, Variable, branch, builder, is_tracing, walk
-from toprope.frontend.control import is_older_than_region
+from toprope.frontend.control import refuse_side_effect
 from toprope.frontend.libraries import is_library
 from toprope.frontend.reads import Watch
 
@@ -33,10 +32,6 @@ _OPTIONS = (
     *(f"{group}_options" for group in ("host", "codegen", "pass", "runtime", "verify", "debug")),
     "new_ir",
     "create_new_logical_tensor",
-)
-_CHANGES = frozenset(
-    "add append appendleft clear discard extend insert pop popitem popleft remove reverse setdefault "  # noqa: SIM905
-    "sort update".split()
 )
 _ONLY_PYTHON_RUNS = (
     ast.Try,
@@ -72,19 +67,10 @@ def _helper_source(function: Any) -> Source | None:
         return None
 
 
-def _refuse_side_effect(function: Any) -> None:
-    owner = getattr(function, "__self__", None)
-    if isinstance(owner, list | dict | set | deque) and function.__name__ in _CHANGES and is_older_than_region(owner):
-        raise SyntaxError(
-            f"`{function.__name__}` changes a {type(owner).__name__} from outside a run-time loop or branch, "
-            "whose Python runs as the kernel compiles, and not each time that the kernel gets there"
-        )
-
-
 class _PyPto(Language):
     name = "PyPTO"
     error = ParserError
-    short_circuits = True
+    connects = True
     builtins = vars(builtins) | {"min": _also_symbolic(min, smallest), "max": _also_symbolic(max, largest)}
 
     def lift(self, number: bool | int | float) -> Staged:
@@ -102,7 +88,7 @@ class _PyPto(Language):
         if inspect.isfunction(function) and isinstance(options := vars(function).get("options"), settings.Options):
             with options:
                 return self.call(vars(function)["__wrapped__"], args, kwargs)
-        _refuse_side_effect(function)
+        refuse_side_effect(function)
         source = _helper_source(function)
         return walk(source, args, kwargs) if source else function(*args, **kwargs)
 
@@ -112,7 +98,7 @@ class _PyPto(Language):
         functions: Any = {"and": operator.and_, "not": operator.invert}
         return functions[operator_name](*operands)
 
-    def short_circuit(self, operator: str, left: Staged, right: Callable[[], Any]) -> Any:
+    def connect(self, operator: str, left: Staged, right: Callable[[], Any]) -> Any:
         if not isinstance(left, SymbolicScalar):
             return super().logical(operator, left)
         goes_on = left != 0 if operator == "and" else left == 0

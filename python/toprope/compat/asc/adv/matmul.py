@@ -45,20 +45,37 @@ class MatmulType:
         return f"MatmulType<{', '.join(constant_text(part, 'a MatmulType') for part in parts)}>"
 
 
+# Parameters of the Get...Config functions (atlasascendc_api_07_0621 and 0622) that only tune, and are no field here.
+_TUNING = (
+    "intrinsics_limit batch_loop is_vec_nd2nz bmm_mode is_msg_reuse is_per_tensor has_anti_quant_offset is_double_cache"
+)
+
+
 def _config(names: str = "", **fixed: Any) -> Callable[..., Any]:
-    """Of a configuration only the sizes and the order of blocks bear on results. What is no field only tunes."""
+    """Of a configuration only the sizes and the order of blocks bear on results."""
 
     def make(*values: Any, **named: Any) -> Any:
         fields = {headers.key_of(member.names[0]) for member in MatmulConfig._layout.members}
         given = dict(zip(names.split(), values, strict=False)) | named
+        for name, value in given.items():
+            if value and headers.key_of(name) not in {*fields, *map(headers.key_of, _TUNING.split())}:
+                raise TypeError(f"`{name}` is not a parameter of a Matmul configuration that Toprope supports")
         return MatmulConfig(**fixed | {name: x for name, x in given.items() if headers.key_of(name) in fields})
 
     return make
 
 
-get_normal_config = _config("intrinsics_check is_n_batch en_vec_nd2nz batch_mode enable_reuse iterate_order")
+get_normal_config = _config(
+    "intrinsics_check is_n_batch en_vec_nd2nz batch_mode enable_reuse iterate_order schedule_type en_unit_flag "
+    "enable_mix_dual_master bmm_out_mode"
+)
 get_basic_config = _config("basic_m basic_n basic_k", do_norm=False, do_basic_block=True)
-get_mdl_config = _config(do_norm=False, do_multi_data_load=True)
+get_mdl_config = _config(
+    "intrinsics_check is_n_batch do_mte2_preload en_vec_nd2nz is_per_tensor has_anti_quant_offset en_unit_flag "
+    "enable_reuse enable_ub_reuse enable_l1_cache_ub enable_mix_dual_master enable_kdim_reorder_load",
+    do_norm=False,
+    do_multi_data_load=True,
+)
 get_special_mdl_config = _config(do_norm=False, do_special_mdl=True)
 get_ib_share_norm_config = _config(do_norm=False, do_ib_share_norm=True)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from toprope.compat.asc.language import dtypes
-from toprope.compat.asc.language.values import PlainValue, integer, scalar
+from toprope.compat.asc.language.values import PlainValue, integer, require, scalar
 from toprope.frontend import RuntimeLoop, Variable, counted_loop
 
 
@@ -20,8 +20,10 @@ class range(RuntimeLoop):
                 raise OverflowError(f"a loop counts in int32, which cannot hold {bound.ir.constant}")
 
     def stage(self, body: Callable[[Any], None], likely: list[Variable]) -> None:
-        start, stop, step = (scalar(bound, dtypes.int32).ir for bound in self._bounds)
-        counted_loop((start, stop, step), lambda index: body(PlainValue(index)), likely)
+        start, stop, step = (scalar(bound, dtypes.int32) for bound in self._bounds)
+        if step.ir.constant is None:
+            require((step != 0) | (start >= stop), "the step is not 0")
+        counted_loop((start.ir, stop.ir, step.ir), lambda index: body(PlainValue(index)), likely)
 
 
 def static_range(*bounds: Any) -> builtins.range:

@@ -220,7 +220,12 @@ class MrgSortSrcList(TensorList):
     _declaration = "MrgSortSrcList<{}> $r"
 
     def __init__(self, *tensors: Any, **named: Any) -> None:
-        super().__init__(*tensors, *(named[name] for name in sorted(named)))
+        given = [tensor for tensor in tensors if not isinstance(tensor, DataType)]
+        named.pop("dtype", None)
+        names = [f"src{len(given) + i + 1}" for i in range(len(named))]
+        if set(named) != set(names):
+            raise TypeError(f"MrgSortSrcList takes src1 to src4 with no gap, so it needs {names}, got {list(named)}")
+        super().__init__(*given, *(named[name] for name in names))
 
 
 class LocalTensorAuto(LocalTensor):

@@ -64,6 +64,12 @@ def integer(value: Any, what: str) -> "PlainValue":
     raise TypeError(f"{what} must be an integer, got {value!r}")
 
 
+def require(condition: "PlainValue", rule: str) -> None:
+    """Stops the kernel with a KernelError that gives the rule, if it gets here and the condition is false."""
+    text = f'ascendc_assert($0 && "{rule}")'
+    pyasc.call(builder(), pyasc.Role.Statement, text, [condition.ir], [0], "", pyasc.Handle.Number, False)
+
+
 def _arithmetic(function: str, is_reflected: bool = False, symbol: str = "") -> Callable[[Any, Any], Any]:
     """`symbol` is given for an operator that takes only integers."""
 
@@ -77,7 +83,10 @@ def _arithmetic(function: str, is_reflected: bool = False, symbol: str = "") -> 
         if symbol and dtype.is_float():
             raise TypeError(f"`{symbol}` takes integers, got {dtype}")
         operands = [self.cast(dtype).ir, scalar(other, dtype).ir]
-        return PlainValue(builder().map(function, *(operands[::-1] if is_reflected else operands)))
+        left, right = operands[::-1] if is_reflected else operands
+        if function in ("div", "rem") and not dtype.is_float() and not right.constant:
+            require(PlainValue(right) != 0, "the divisor is not 0")
+        return PlainValue(builder().map(function, left, right))
 
     return apply
 

@@ -2,7 +2,7 @@
 
 import ast
 import builtins
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
@@ -16,6 +16,7 @@ from toprope.compat.asc.language.tensors import Tensor
 from toprope.compat.asc.language.values import GlobalAddress, PlainValue, plain, scalar
 from toprope.compat.asc.runtime.options import Options
 from toprope.frontend import Language, Source, Staged, Trace, builder, walk
+from toprope.frontend.control import refuse_side_effect
 
 _BUILTINS = ("dict", "float", "int", "isinstance", "issubclass", "len", "list", "repr", "str", "tuple", "type")
 
@@ -54,6 +55,7 @@ class Pyasc(Language):
     )
     builtins = MappingProxyType({name: getattr(builtins, name) for name in _BUILTINS} | {"range": loops.range})
     returns_under_runtime_condition = False
+    connects = True
 
     def __init__(self) -> None:
         self.kernel = Kernel()
@@ -72,6 +74,17 @@ class Pyasc(Language):
         for leaf in [value.ir] if isinstance(value, Object) else value.leaves() if isinstance(value, Staged) else []:
             if self.kernel.names.get(leaf, "tensor") == "tensor":
                 self.kernel.names[leaf] = name
+
+    def call(self, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
+        refuse_side_effect(function)
+        return function(*args, **kwargs)
+
+    def connect(self, operator: str, left: Staged, right: Callable[[], Any]) -> Any:
+        """The result is a truth value, and both sides are evaluated."""
+        other = right()
+        if isinstance(other, Staged):
+            return self.logical(operator, left, other)
+        return bool(other) if bool(other) == (operator == "or") else PlainValue(left.truth())
 
     def logical(self, operator: str, *operands: Staged) -> Any:
         return PlainValue(builder().map(operator, *(operand.truth() for operand in operands)))
@@ -109,4 +122,4 @@ def translate(
     declarations = "".join(kernel.declarations.values())
     includes = "#define ASCENDC_CUBE_ONLY\n" * is_cube_only + '#include "lib/matmul_intf.h"\n' * kernel.uses_matmul
     text = pyasc.lower(function, list(kernel.names.items()), includes, declarations, inserts_sync, overlap, chip)
-    return text, ["TOPROPE_FLAGS_ARE_PAIRED"] * inserts_sync + ["TOPROPE_NO_AUTO_SYNC"] * (not options.auto_sync), trace
+    return text, ["TOPROPE_FLAGS_ARE_PAIRED"] * inserts_sync + options.macros, trace

@@ -1,8 +1,9 @@
 """`asc.jit`. A kernel is compiled for each combination of dtypes, constants and options that it is launched with."""
 
+import contextlib
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from toprope._core import pyasc
+from toprope.checker import check
 from toprope.compat.asc.language import dtypes
 from toprope.compat.asc.language.structs import Struct
 from toprope.compat.asc.language.values import ConstExpr, plain
 from toprope.compat.asc.runtime import config, dialect
 from toprope.compat.asc.runtime.options import NAMES, Options
-from toprope.errors import CompileError, Error, frameless
+from toprope.errors import CompileError, Error, KernelError, frameless
 from toprope.frontend import Source, is_tracing, walk
 from toprope.frontend.reads import Watch
 
@@ -46,6 +48,19 @@ def _constant_kind(annotation: Any, namespace: dict[str, Any]) -> Any:
         return None
     kind = getattr(annotation, "kind", object)
     return int | float if kind is float else kind if isinstance(kind, type) and kind is not Any else object
+
+
+@contextlib.contextmanager
+def _verified_sync() -> Iterator[None]:
+    """The checker does what `verify_sync` asks for. One that is already watching keeps its findings."""
+    if os.environ.get("TOPROPE_CHECK_LOG"):
+        yield
+        return
+    with check() as report:
+        yield
+    for finding in report.errors:
+        if finding.rule in ("race", "deadlock", "unpaired-flag", "queue-misuse"):
+            raise KernelError.at(finding.file, finding.line, f"verify_sync: {finding.message} [{finding.rule}]")
 
 
 class JITFunction(pyasc.JitFunction):
@@ -84,7 +99,9 @@ class JITFunction(pyasc.JitFunction):
     def _bind_and_launch(self, cores: Any, /, *args: Any, **kwargs: Any) -> None:
         with frameless():
             arguments, options = self._bind(args, kwargs)
-            self._run(self._specialise(arguments, options), kwargs.get("core_num", cores), arguments)
+            lowered = self._specialise(arguments, options)
+            with _verified_sync() if options.verify_sync else contextlib.nullcontext():
+                self._run(lowered, kwargs.get("core_num", cores), arguments)
 
     def lower(self, *args: Any, **kwargs: Any) -> Lowered:
         """What a launch with these arguments would run. Nothing is compiled until its `kernel` is asked for."""
@@ -103,7 +120,8 @@ class JITFunction(pyasc.JitFunction):
 
     def _specialise(self, args: tuple[Any, ...], options: Options) -> Lowered:
         kinds = self._describe(args)
-        key = kinds if options == self._options else (kinds, options)
+        # The base class looks for `kinds` alone, and must not find what is to be verified.
+        key = kinds if options == self._options and not options.verify_sync else (kinds, options)
         lowered = self._lowered.get(key)
         if lowered is None:
             lowered = self._build(args, kinds, options)
