@@ -35,11 +35,32 @@ TOPROPE_INLINE bool must_stop(Fault* fault, uint32_t trips, [[maybe_unused]] uin
 #endif
 }
 
+// A line is printed a piece at a time. On a GPU a lock keeps other programs' pieces out; the CPU runs them in turn.
+#if TOPROPE_CUDA
+#define TOPROPE_PRINT printf
+
+TOPROPE_INLINE int* print_lock() {
+  static int lock = 0;
+  return &lock;
+}
+TOPROPE_INLINE void begin_printing() {
+  while (atomicCAS(print_lock(), 0, 1) != 0) continue;
+}
+TOPROPE_INLINE void end_printing() {
+  printf("\n");
+  __threadfence();
+  atomicExch(print_lock(), 0);
+}
+#else
+#define TOPROPE_PRINT __builtin_printf
+
+TOPROPE_INLINE void begin_printing() {}
+TOPROPE_INLINE void end_printing() { __builtin_printf("\n"); }
+#endif
+
 }  // namespace toprope::tile
 
 #if TOPROPE_CUDA
-
-#define TOPROPE_PRINT printf
 
 // A block with spilled tiles runs several programs, so that their memory is bounded.
 #define TOPROPE_TILE_ENTRY(name, Launch, threads, blocks, spilled_bytes)                               \
@@ -57,8 +78,6 @@ TOPROPE_INLINE bool must_stop(Fault* fault, uint32_t trips, [[maybe_unused]] uin
   }
 
 #else
-
-#define TOPROPE_PRINT __builtin_printf
 
 #define TOPROPE_TILE_ENTRY(name, Launch, threads, blocks, scratch_bytes)                               \
   TOPROPE_EXPORT void name(const Launch& launch, uint32_t first, uint32_t last, char* arena) {         \

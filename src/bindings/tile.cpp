@@ -1,5 +1,6 @@
 // `toprope._core.tile`: launches tile programs. A warm launch runs no Python of ours.
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -46,6 +47,10 @@ nb::object frozen(nb::handle value) {
   return nb::tuple(items);
 }
 
+// The base of a host object that a kernel takes as the tuple that its `parts()` gives.
+struct Composite {};
+PyTypeObject* composite_class = nullptr;
+
 // A kernel in a language that compiles anew for each combination of dtypes and constants.
 class Kernel {
  public:
@@ -67,13 +72,32 @@ class Kernel {
     }
   }
 
-  // Returns the handle that `build` gave, if it gave one.
+  // `self[grid]` means `self.run(..., grid=grid)`. It skips that while `run` is `plain_run` and the lists are empty.
+  void shortcut(nb::object plain_run, std::vector<nb::list> hooks) {
+    plain_run_ = std::move(plain_run);
+    hooks_ = std::move(hooks);
+  }
+
+  nb::object with_grid(nb::handle self, nb::handle grid) const {
+    static PyObject* const kRun = PyUnicode_InternFromString("run");
+    static PyObject* const kLaunch = PyUnicode_InternFromString("launch");
+    if (plain_run_.is_valid()) {
+      const nb::object run = nb::getattr(self, kRun);
+      if (PyMethod_Check(run.ptr()) == 0 || !plain_run_.is(PyMethod_GET_FUNCTION(run.ptr())) ||
+          !std::ranges::all_of(hooks_, &nb::list::empty)) {
+        return nb::module_::import_("functools").attr("partial")(run, "grid"_a = grid, "warmup"_a = false);
+      }
+    }
+    return nb::steal(PyMethod_New(nb::getattr(self, kLaunch).ptr(), grid.ptr()));
+  }
+
+  // `build` gives a program and a handle, and this returns the handle.
   nb::object launch(nb::handle grid, const nb::args& positional, const nb::kwargs& keywords) {
     const std::vector<nb::handle> arguments = bind(positional, keywords);
     TileCall call({.takes_pointers = true});
     Signature signature;
     signature.kinds.reserve(arguments.size());
-    for (size_t i = 0; i < arguments.size(); ++i) classify(i, arguments[i], call, signature);
+    for (size_t i = 0; i < arguments.size(); ++i) classify(i, arguments[i], specializes_[i], call, signature);
     const auto [program, handle] = specialise(signature);
     if (PyTuple_Check(grid.ptr()) != 0 || PyCallable_Check(grid.ptr()) == 0) return call.run(*program, grid), handle;
     const nb::dict named;
@@ -87,24 +111,33 @@ class Kernel {
   static int traverse(PyObject* self, visitproc visit, void* arg) {
     Py_VISIT(Py_TYPE(self));
     if (!nb::inst_ready(self)) return 0;
-    Py_VISIT(nb::inst_ptr<Kernel>(self)->build_.ptr());
-    Py_VISIT(nb::inst_ptr<Kernel>(self)->watch_.ptr());
+    const Kernel& kernel = *nb::inst_ptr<Kernel>(self);
+    Py_VISIT(kernel.build_.ptr());
+    Py_VISIT(kernel.watch_.ptr());
+    Py_VISIT(kernel.plain_run_.ptr());
+    for (const nb::list& hooks : kernel.hooks_) Py_VISIT(hooks.ptr());
+    for (const auto& [key, compiled] : kernel.specialisations_) Py_VISIT(compiled.handle.ptr());
     return 0;
   }
   static int release(PyObject* self) {
-    nb::inst_ptr<Kernel>(self)->build_ = nb::none();
-    nb::inst_ptr<Kernel>(self)->watch_ = nb::none();
-    nb::inst_ptr<Kernel>(self)->clear();
+    Kernel& kernel = *nb::inst_ptr<Kernel>(self);
+    kernel.build_ = kernel.watch_ = kernel.plain_run_ = nb::none();
+    kernel.hooks_.clear();
+    kernel.clear();
     return 0;
   }
 
  private:
-  // An argument's kind is one of these plus its dtype.
-  static constexpr char kScalar = 0, kPointer = 32, kConstant = 64;
+  // An argument's kind is one of these plus its dtype. A tuple has its class and its length as constants, and its
+  // items follow it.
+  static constexpr char kScalar = 0, kPointer = 32, kConstant = 64, kTuple = 65;
+
+  static constexpr size_t kMostItems = 512;  // which also bounds how deep tuples nest
 
   struct Signature {
     std::string kinds;
     std::vector<nb::object> constants;
+    std::vector<nb::object> kept;  // alive until the launch is over
   };
 
   struct Compiled {
@@ -135,7 +168,7 @@ class Kernel {
     return arguments;
   }
 
-  void classify(size_t i, nb::handle argument, TileCall& call, Signature& signature) const {
+  void classify(size_t i, nb::handle argument, bool specializes, TileCall& call, Signature& signature) const {
     const auto scalar = [&](DType dtype, uint64_t bits) {
       signature.kinds += static_cast<char>(kScalar + static_cast<int>(dtype));
       call.add_scalar(bits);
@@ -150,11 +183,15 @@ class Kernel {
         if (overflow != 0 && !nb::try_cast(argument, large)) fail("{}: `{}` does not fit 64 bits", name_, names_[i]);
         if (overflow != 0) return scalar(DType::UInt64, large);
         if (value != static_cast<int32_t>(value)) return scalar(DType::Int64, value);
-        if (value != 1 || !specializes_[i]) return scalar(DType::Int32, static_cast<uint32_t>(value));
+        if (value != 1 || !specializes) return scalar(DType::Int32, static_cast<uint32_t>(value));
       } else if (PyFloat_Check(object) != 0) {
         return scalar(DType::Float32, ir::from_double(PyFloat_AS_DOUBLE(object), DType::Float32));
       } else if (is_numpy_number(argument)) {
-        return classify(i, argument.attr("item")(), call, signature);
+        return classify(i, argument.attr("item")(), specializes, call, signature);
+      } else if (PyTuple_Check(object) != 0) {
+        return classify_items(i, argument, specializes, call, signature);
+      } else if (PyObject_TypeCheck(object, composite_class) != 0) {
+        return classify_items(i, signature.kept.emplace_back(argument.attr("parts")()), false, call, signature);
       } else if (const TensorView* view = object != Py_None ? call.add_tensor(argument, names_[i].c_str()) : nullptr) {
         if (view->dtype == DType::Other) fail("{}: the dtype of `{}` is not supported", name_, names_[i]);
         signature.kinds += static_cast<char>(kPointer + static_cast<int>(view->dtype));
@@ -163,6 +200,13 @@ class Kernel {
     }
     signature.kinds += kConstant;
     signature.constants.push_back(frozen(argument));
+  }
+
+  void classify_items(size_t i, nb::handle items, bool specializes, TileCall& call, Signature& signature) const {
+    if (signature.kinds.size() > kMostItems) fail("{}: the arguments hold over {} items", name_, kMostItems);
+    signature.kinds += kTuple;
+    signature.constants.push_back(nb::make_tuple(items.type(), nb::len(items)));
+    for (const nb::handle item : items) classify(i, item, specializes, call, signature);
   }
 
   static bool is_numpy_number(nb::handle argument) {
@@ -184,17 +228,15 @@ class Kernel {
     nb::list described;
     auto constant = signature.constants.begin();
     for (const char kind : signature.kinds) {
-      if (kind == kConstant) {
-        described.append(nb::make_tuple("constant", *constant++));
+      if (kind >= kConstant) {
+        described.append(nb::make_tuple(kind == kTuple ? "tuple" : "constant", *constant++));
       } else {
         described.append(
             nb::make_tuple(kind >= kPointer ? "pointer" : "scalar", name_of(static_cast<DType>(kind % kPointer))));
       }
     }
-    // `build` gives a function, or (function, handle).
-    nb::object built = build_(described);
-    if (!nb::isinstance<nb::tuple>(built)) built = nb::make_tuple(built, nb::none());
-    Compiled compiled{std::make_shared<tile::Program>(nb::cast<std::shared_ptr<ir::Function>>(built[0])), built[1]};
+    const auto [program, handle] = nb::cast<std::pair<std::shared_ptr<tile::Program>, nb::object>>(build_(described));
+    Compiled compiled{program, handle};
     watch_.attr("compiled")(nb::bytes(key.data(), constants_end), signature.constants);
     specialisations_.insert_or_assign(std::move(key), compiled);
     return compiled;
@@ -205,7 +247,8 @@ class Kernel {
   std::vector<bool> is_constant_, specializes_;
   std::vector<nb::object> defaults_;
   nb::dict positions_;  // by name; -1 for an option that is ignored
-  nb::object build_, watch_;
+  nb::object build_, watch_, plain_run_;
+  std::vector<nb::list> hooks_;
   std::string spare_key_;  // spares an allocation
   std::unordered_map<std::string, Compiled> specialisations_;
 };
@@ -222,6 +265,8 @@ void bind_tile(nb::module_& parent) {
         call_program(p, grid, arguments, true);
       });
 
+  composite_class = reinterpret_cast<PyTypeObject*>(nb::class_<Composite>(module, "Composite").ptr());
+
   static const PyType_Slot kSlots[] = {{Py_tp_traverse, reinterpret_cast<void*>(&Kernel::traverse)},
                                        {Py_tp_clear, reinterpret_cast<void*>(&Kernel::release)},
                                        {}};
@@ -230,11 +275,9 @@ void bind_tile(nb::module_& parent) {
                     const nb::iterable&, nb::object, nb::object>(),
            "name"_a, "names"_a, "defaults"_a, "constexpr"_a, "specialize"_a, "options"_a, "build"_a, "watch"_a)
       .def("launch", &Kernel::launch)
+      .def("shortcut", &Kernel::shortcut, "plain_run"_a, "hooks"_a)
       .def("__getitem__",
-           [](nb::handle self, nb::handle grid) {
-             static PyObject* const kLaunch = PyUnicode_InternFromString("launch");
-             return nb::steal(PyMethod_New(nb::getattr(self, kLaunch).ptr(), grid.ptr()));
-           })
+           [](nb::pointer_and_handle<Kernel> self, nb::handle grid) { return self.p->with_grid(self.h, grid); })
       .def("clear", &Kernel::clear);
 }
 

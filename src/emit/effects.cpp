@@ -105,22 +105,22 @@ void emit_print(Context& context, const Op& op) {
   const std::string text = string_literal(op.text);
   context.barriers.stage([&] {
     code.open();
-    if (op.operands.empty())
-      code.line(R"(TOPROPE_PRINT("pid (%d, %d, %d) %s\n", program0, program1, program2, {});)", text);
+    code.line("begin_printing();");
+    code.line(R"(TOPROPE_PRINT("pid (%d, %d, %d) %s", program0, program1, program2, {});)", text);
     for (Value* value : op.operands) {
       const DType dtype = value->type.storage();
       const bool hexadecimal = op.ints[0] != 0;
-      const char* format = hexadecimal ? "0x%lx" : is_float(dtype) ? "%g" : is_signed_integer(dtype) ? "%ld" : "%lu";
+      const char* format = hexadecimal ? "0x%lx" : is_float(dtype) ? "%f" : is_signed_integer(dtype) ? "%ld" : "%lu";
       const char* convert = hexadecimal ? "all_bits" : is_float(dtype) ? "double" : "int64_t";
       const std::string count = code.fresh_name();
       code.line("int {} = 0;", count);
       Sweep sweep(context, value->type.shape, Layouts::serial(value->type.shape));
       sweep.run([&] {
-        code.line(
-            R"(TOPROPE_PRINT("pid (%d, %d, %d) idx (%d) %s {}\n", program0, program1, program2, {}++, {}, {}({}));)",
-            format, count, text, convert, Elements(sweep).here(value).text);
+        code.line(R"(TOPROPE_PRINT("%c{}", {}++ == 0 ? ' ' : ',', {}({}));)", format, count, convert,
+                  Elements(sweep).here(value).text);
       });
     }
+    code.line("end_printing();");
     code.close("if (thread == 0)");
   });
 }

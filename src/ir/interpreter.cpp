@@ -275,15 +275,18 @@ class Interpreter {
   }
 
   void print(const Op& op) {
-    const std::string prefix = fmt::format("pid ({}, {}, {})", program_[0], program_[1], program_[2]);
-    if (op.operands.empty()) fmt::print("{} {}\n", prefix, op.text);
+    fmt::print("pid ({}, {}, {}) {}", program_[0], program_[1], program_[2], op.text);
     for (const Value* value : op.operands) {
+      const DType dtype = value->type.storage();
       for (int64_t i = 0; i < value->type.count(); ++i) {
         const uint64_t bits = tile(value)[i];
-        fmt::print("{} idx ({}) {} {}\n", prefix, i, op.text,
-                   op.ints[0] != 0 ? fmt::format("0x{:x}", bits) : format_scalar(bits, value->type.storage()));
+        fmt::print("{}{}", i == 0 ? ' ' : ',',
+                   op.ints[0] != 0   ? fmt::format("0x{:x}", bits)
+                   : is_float(dtype) ? fmt::format("{:f}", to_double(bits, dtype))
+                                     : format_scalar(bits, dtype));
       }
     }
+    fmt::print("\n");
     std::fflush(stdout);
   }
 

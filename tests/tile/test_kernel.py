@@ -19,7 +19,7 @@ def fill():
         out, value, _ = [x if kind == "constant" else b.param("x", x, kind == "pointer") for kind, x in arguments]
         value = b.cast(value, out.dtype) if isinstance(value, ir.Value) else b.constant(value, out.dtype)
         b.store(b.offset(out, b.program_id(0)), value)
-        return b.finish()
+        return tile.Program(b.finish()), None
 
     names = ["out", "value", "TAG"]
     flags, watch = ([False, False, True], [True] * 3), Watch(None, lambda: None)

@@ -115,7 +115,7 @@ def test_an_exit_ends_one_program_and_prints_come_in_order(device, capfd):
     program(3, device.put(x))
     toprope.synchronize()
     assert capfd.readouterr().out == expected
-    assert expected.splitlines()[1::2] == ["pid (1, 0, 0) idx (1) %s x -2", "pid (1, 0, 0) idx (0) bits 0xffffffff"]
+    assert expected.splitlines() == ["pid (1, 0, 0) %s x 0.500000,-2.000000 -3", "pid (1, 0, 0) bits 0xffffffff"]
 
 
 def doubling(x):

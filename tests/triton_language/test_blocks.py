@@ -136,3 +136,18 @@ def test_matrix_products(device, rng):
     a, b = np.float32(a), np.float32(b)
     scaled = (a * np.exp2(np.float32(scales)).repeat(32, 1)) @ b
     assert_results(actual, {"half": a @ b + 1, "int8": np.int32(a @ b), "scaled": scaled})
+
+
+def test_hf32_rounds_the_operands_of_a_dot(device):
+    a, identity = np.random.default_rng(0).normal(size=(16, 16)).astype(np.float32), np.eye(16, dtype=np.float32)
+    a[0, :2] = 1 + 2.0**-12, 1 + 3 * 2.0**-12  # Both are ties.
+    fraction, exponent = np.frexp(a)
+    rounded = np.ldexp(np.rint(fraction * 4096) / 4096, exponent)
+    actual = compute(device, lambda a, b: {p: tl.dot(a, b, input_precision=p) for p in ("ieee", "hf32")}, a, identity)
+    assert_results(actual, {"ieee": a, "hf32": rounded})
+
+
+def test_a_bitonic_merge_sorts_only_what_rises_and_falls(device):
+    x = np.int32([[1, 4, 3, 2], [1, 3, 2, 4]])
+    actual = compute(device, lambda x: {str(down): tl.bitonic_merge(x, descending=down) for down in (0, 1)}, x)
+    assert_results(actual, {"0": np.int32([[1, 2, 3, 4], [1, 3, 2, 4]]), "1": np.int32([[4, 3, 2, 1], [4, 2, 3, 1]])})

@@ -60,6 +60,67 @@ def test_the_timed_runs_of_autotune_are_undone(undo):
     assert x.tolist() == [1] * 70
 
 
+def test_a_tuned_kernel_that_accumulates_must_say_what_to_undo(device):
+    """As on the chip: the trials add too, and `reset_to_zero` acts only in the call that tunes."""
+    configs = [triton.Config({"BLOCK": block}) for block in (64, 16)]
+    assert launch(device, triton.autotune(configs, ["n"])(_add_step), _grid, np.zeros(70, np.int32), 70)[0].min() > 1
+    tuned = triton.autotune(configs, ["n"], reset_to_zero=["x"])(_add_step)
+    assert [launch(device, tuned, _grid, np.full(70, 5, np.int32), 70)[0].max() for _ in range(2)] == [1, 6]
+
+
+def test_autotune_passes_over_no_error_but_a_static_assert():
+    configs = [triton.Config({"BLOCK": block}) for block in (-1, 16)]
+    with pytest.raises(triton.CompilationError, match="arange needs start < end"):
+        triton.autotune(configs, ["n"])(_add_step)[1,](np.zeros(70, np.int32), 70)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda: triton.autotune([], [], reset_to_zeros=["x"]),
+        lambda: triton.Config({}, BLOCK=8),
+        lambda: tl.range(0, 8, stride=2),
+    ],
+)
+def test_an_unknown_keyword_is_refused(mistake):
+    with pytest.raises(TypeError, match="unexpected keyword argument"):
+        mistake()
+
+
+def test_a_library_builds_on_the_tuner():
+    class Last(triton.runtime.Autotuner):
+        def run(self, *args, **kwargs):
+            self.nargs = dict(zip(self.arg_names, args, strict=False))
+            self.times = {config: self._bench(*args, config=config, **kwargs) for config in self.prune_configs(kwargs)}
+            return self.fn.run(*args, **kwargs, **[*self.times][-1].all_kwargs())
+
+    configs = [triton.Config({"BLOCK": block}) for block in (8, 16, 32, 128)]
+    pruning = {"perf_model": lambda BLOCK, **rest: -BLOCK, "top_k": 2}
+    tuned, x = (
+        Last(_add_step, _add_step.arg_names, configs, [], None, ["x"], None, None, pruning),
+        np.zeros(70, np.int32),
+    )
+    tuned[_grid](x, 70)
+    assert x.tolist() == [1] * 70 and tuned.base_fn is _add_step.fn and not tuned.user_defined_pre_hook
+    assert [*tuned.times] == configs[:1:-1] and [times[0] == np.inf for times in tuned.times.values()] == [True, False]
+    assert tuned.times[triton.Config({"BLOCK": 32})][0] > 0
+
+
+def test_a_users_own_benchmark_picks_the_configuration():
+    times, configs = iter([3, 1, 2]), [triton.Config({"BLOCK": block}) for block in (8, 16, 32)]
+    tuned = triton.autotune(configs, ["n"], do_bench=lambda trial, quantiles: [next(times)] * 3)(_add_step)
+    x = np.zeros(70, np.int32)
+    tuned[_grid](x, 70)
+    assert tuned.best_config is configs[1] and x.tolist() == [1] * 70
+
+
+@pytest.mark.parametrize(("x", "y"), [(np.nan, np.nan), ([1j, 0], [2j, 0]), ([0, 0.02], [0, 0])])
+def test_assert_close_sees_a_difference(x, y):
+    triton.testing.assert_close([np.nan, 1.005], [np.nan, 1])
+    with pytest.raises(AssertionError):
+        triton.testing.assert_close(x, y)
+
+
 def test_autotune_makes_up_a_tiling(device):
     tuned = triton.autotune(configs=[], key={"x": "n"}, hints={"split_params": {"x": "BLOCK"}})(_add_step)
     assert launch(device, tuned, _grid, np.zeros(70, np.int32), 70)[0].tolist() == [1] * 70

@@ -9,6 +9,7 @@ from toprope.compat import imports
 _PACKAGES = {
     "asc": "toprope.compat.asc",
     "pypto": "toprope.compat.pypto",
+    "tbe": "toprope.compat.tbe",
     "torch_npu": "toprope.compat.torch_npu",
     "triton": "toprope.compat.triton",
 }
@@ -16,7 +17,7 @@ _STARTUP_FOLDER = str(Path(__file__).with_name("startup"))
 
 
 def activate() -> None:
-    """Make `asc`, `pypto`, `triton`, `torch_npu`, `torch.npu` and the "npu" device resolve to Toprope.
+    """Make `asc`, `pypto`, `triton`, `tbe`, `torch_npu`, `torch.npu` and the "npu" device resolve to Toprope.
 
     It lasts for the life of this process, and holds in the Python processes that it starts.
     """

@@ -54,7 +54,9 @@ def assert_close(x: Any, y: Any, atol: Any = None, rtol: Any = None, err_msg: st
 
     x, y = (torch.as_tensor(value).detach().cpu() for value in (x, y))
     atol, rtol = (limit(x.dtype) if callable(limit) else limit for limit in (1e-2 if atol is None else atol, rtol or 0))
-    np.testing.assert_allclose(x.double().numpy(), y.double().numpy(), rtol, atol, err_msg=err_msg)
+    x, y = (value.to(torch.complex128 if value.is_complex() else torch.float64).numpy() for value in (x, y))
+    # As in Triton, NaNs match in arrays, but a single NaN is close to nothing.
+    np.testing.assert_allclose(x, y, rtol, atol, equal_nan=max(x.size, y.size) > 1, err_msg=err_msg)
 
 
 @dataclass

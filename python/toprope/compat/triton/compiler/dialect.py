@@ -3,18 +3,15 @@
 import ast
 import builtins
 import functools
-import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from toprope.compat.triton.compiler import parameters
 from toprope.compat.triton.language import debugging, dtypes, loops, math, values
 from toprope.compat.triton.language.values import tensor
 from toprope.frontend import Language, Source, Staged, Trace, builder, current_trace, walk
-
-# What the launcher says of one argument: ("constant", value), ("scalar", dtype name) or ("pointer", dtype name).
-Argument = tuple[str, Any]
 
 
 def _extreme(at_compile_time: Callable[..., Any], at_run_time: Callable[..., Any]) -> Callable[..., Any]:
@@ -94,48 +91,16 @@ class Dialect(Language):
         debugging.device_assert(condition, message)
 
 
-def annotated_dtype(annotation: Any) -> dtypes.dtype | None:
-    """The scalar type in an annotation such as `tl.int64`, "tl.float32" or "i64"."""
-    name = annotation.name if isinstance(annotation, dtypes.dtype) else annotation
-    match = isinstance(name, str) and re.fullmatch(r"(?:[\w.]+\.)?(i|int|u|uint|fp|float|bf|bfloat)(\d+)", name)
-    if not match:
-        return None
-    prefix = {"i": "int", "u": "uint", "float": "fp", "bfloat": "bf"}.get(match[1], match[1])
-    return dtypes.dtype("int1" if match[2] == "1" else prefix + match[2])
-
-
-def _holds_tensor(value: Any) -> bool:
-    if isinstance(value, tuple):
-        return any(map(_holds_tensor, value))
-    return hasattr(value, "__dlpack__") and not isinstance(value, np.generic)
-
-
-def _parameter(name: str, annotation: Any, argument: Argument) -> Any:
-    kind, detail = argument
-    declared = annotated_dtype(annotation)
-    if kind == "constant":
-        if _holds_tensor(detail):
-            raise TypeError(f"`{name}` holds a tensor; a tensor must be an argument by itself, and not a constexpr")
-        value = dtypes.unwrapped(detail)
-        return values.constant(value, declared) if declared and values.is_number(value) else value
-    parameter = tensor(builder().param(name, detail, kind == "pointer"))
-    if kind == "pointer" or declared is None:
-        return parameter
-    if declared == dtypes.float64:
-        raise TypeError(f"`{name}` cannot be a float64: Ascend has none, and a float is passed as a float32")
-    return values.cast(parameter, declared)
-
-
-def translate(source: Source, arguments: Sequence[Argument]) -> tuple[Any, Trace]:
+def translate(source: Source, arguments: Sequence[parameters.Argument]) -> tuple[Any, Trace]:
     """The kernel's IR for these kinds of argument."""
     dialect = Dialect()
     with Trace(dialect, source.function.__name__) as trace:
         trace.at(source.file, source.definition.lineno)
-        bound = source.signature.bind_partial()
-        for parameter, argument in zip(source.signature.parameters.values(), arguments, strict=True):
+        bound, remaining = source.signature.bind_partial(), iter(arguments)
+        for parameter in source.signature.parameters.values():
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 raise TypeError(f"a kernel cannot take `{parameter}`")
-            bound.arguments[parameter.name] = _parameter(parameter.name, parameter.annotation, argument)
+            bound.arguments[parameter.name] = parameters.parameter(parameter.name, parameter.annotation, remaining)
         walk(source, bound.args, bound.kwargs)
         if dialect.vector_core is not None:
             trace.builder.end_for([])

@@ -1,5 +1,6 @@
 """`triton.compiler.errors`: each of them is Toprope's CompileError."""
 
+from toprope.compat.triton.errors import CompileTimeAssertionFailure  # noqa: F401
 from toprope.errors import CompileError
 
-CompilationError = CompileTimeAssertionFailure = UnsupportedLanguageConstruct = MLIRCompilationError = CompileError
+CompilationError = UnsupportedLanguageConstruct = MLIRCompilationError = CompileError

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from toprope.compat.triton.errors import CompileTimeAssertionFailure
 from toprope.compat.triton.language.dtypes import int1, int64
 from toprope.compat.triton.language.values import cast, is_pointer, tensor, to_tensor
 from toprope.frontend import builder
@@ -20,7 +21,7 @@ def static_assert(cond: Any, msg: str = "") -> None:
     if isinstance(cond, tensor):
         raise TypeError(f"static_assert needs a compile-time condition, got the run-time value {cond}")
     if not cond:
-        raise AssertionError(f"static assertion failed{': ' if msg else ''}{msg}")
+        raise CompileTimeAssertionFailure(f"static assertion failed{': ' if msg else ''}{msg}")
 
 
 def device_print(prefix: str, *args: Any, hex: bool = False) -> None:

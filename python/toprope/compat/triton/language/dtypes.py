@@ -1,5 +1,6 @@
 """Triton's types, and the rules by which two of them meet in an operation."""
 
+import enum
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,6 +14,8 @@ _IR_FLOATS = {
     "fp64": ("float64", 64, 52),
 }
 _INTEGERS = ["int1", *(f"{sign}int{width}" for sign in ("", "u") for width in (8, 16, 32, 64))]
+# A program may name these and compare with them, but no value has one.
+_FOREIGN = {"fp8e4b8": 8, "fp8e4b15": 8, "fp8e5b16": 8, "void": 0}
 
 
 def _one_of(*names: str) -> Callable[["dtype"], bool]:
@@ -22,13 +25,21 @@ def _one_of(*names: str) -> Callable[["dtype"], bool]:
 class dtype:
     """An element type. `ir_name` is the IR's, and numpy's, name for it."""
 
+    SINT_TYPES, UINT_TYPES, FP_TYPES = _INTEGERS[1:5], ["int1", *_INTEGERS[5:]], [*_IR_FLOATS]
+    SIGNEDNESS = enum.Enum("SIGNEDNESS", "SIGNED UNSIGNED", start=0)
+    KIND = enum.Enum("KIND", "BOOLEAN INTEGRAL FLOATING", start=0)
+
     def __init__(self, name: str) -> None:
         self.name = name
         if name in _IR_FLOATS:
             self.ir_name, self.primitive_bitwidth, self.fp_mantissa_width = _IR_FLOATS[name]
+            self.exponent_bias = 2 ** (self.primitive_bitwidth - self.fp_mantissa_width - 2) - 1
         elif name in _INTEGERS:
             self.ir_name = "bool" if name == "int1" else name
             self.primitive_bitwidth = self.int_bitwidth = int(name.partition("int")[2])
+            self.int_signedness = self.SIGNEDNESS(int(name in self.UINT_TYPES))
+        elif name in _FOREIGN:
+            self.primitive_bitwidth = _FOREIGN[name]
         else:
             raise ValueError(f"the dtype is {name!r}; it must be one of {', '.join([*_INTEGERS, *_IR_FLOATS])}")
         self.itemsize = self.primitive_bitwidth // 8
@@ -38,12 +49,35 @@ class dtype:
     is_uint8, is_uint16, is_uint32, is_uint64 = map(_one_of, _INTEGERS[5:])
     is_fp8e4nv, is_fp8e5, is_fp16, is_bf16, is_fp32, is_fp64 = map(_one_of, _IR_FLOATS)
     is_fp8 = _one_of("fp8e4nv", "fp8e5")
-    is_fp8e4b8 = is_fp8e4b15 = is_fp8e5b16 = is_const = _one_of()
+    is_fp8e4b8, is_fp8e4b15, is_fp8e5b16, is_void = map(_one_of, _FOREIGN)
+    is_const = _one_of()
     is_int = _one_of(*_INTEGERS)
     is_int_signed = _one_of(*_INTEGERS[1:5])
     is_int_unsigned = _one_of("int1", *_INTEGERS[5:])
     is_floating = _one_of(*_IR_FLOATS)
     is_standard_floating = _one_of("fp16", "bf16", "fp32", "fp64")
+
+    @staticmethod
+    def is_dtype(type_str: Any) -> bool:
+        return type_str in (*_INTEGERS, *_IR_FLOATS, *_FOREIGN)
+
+    def kind(self) -> Any:
+        return self.KIND(category(self))
+
+    def codegen_name(self) -> str:
+        """Its name in `triton.language`."""
+        return self.name.replace("fp", "float").replace("bf", "bfloat")
+
+    def mangle(self) -> str:
+        """Its name in a signature, such as "i32" or "*fp16"."""
+        return "u1" if self.is_bool() else self.name.replace("uint", "u").replace("int", "i")
+
+    @property
+    def cache_key_part(self) -> str:
+        return self.name
+
+    def with_element_ty(self, element_ty: "dtype") -> "dtype":
+        return element_ty
 
     def is_ptr(self) -> bool:
         return isinstance(self, pointer_type)
@@ -72,13 +106,16 @@ class dtype:
         return self.name
 
     def __repr__(self) -> str:
-        return f"triton.language.{getattr(self, 'ir_name', self.name)}"
+        return f"triton.language.{self.codegen_name() if self.is_dtype(self.name) else self.name}"
 
 
 class pointer_type(dtype):
     def __init__(self, element_ty: dtype, address_space: int = 1, const: bool = False) -> None:
         self.element_ty = checked_dtype(unwrapped(element_ty))
         self.name = f"pointer<{self.element_ty}>"
+
+    def mangle(self) -> str:
+        return f"*{self.element_ty.mangle()}"
 
 
 class block_type(dtype):
@@ -92,9 +129,20 @@ class block_type(dtype):
     def scalar(self) -> dtype:
         return self.element_ty
 
+    @property
+    def nbytes(self) -> int:
+        return self.numel * self.element_ty.itemsize
+
+    def get_block_shapes(self) -> tuple[int, ...]:
+        return self.shape
+
+    def with_element_ty(self, element_ty: dtype) -> dtype:
+        return block_type(element_ty, self.shape)
+
 
 int1, int8, int16, int32, int64, uint8, uint16, uint32, uint64 = map(dtype, _INTEGERS)
 float8e4nv, float8e5, float16, bfloat16, float32, float64 = map(dtype, _IR_FLOATS)
+float8e4b8, float8e4b15, float8e5b16, void = map(dtype, _FOREIGN)
 BY_IR_NAME = {kind.ir_name: kind for kind in map(dtype, [*_INTEGERS, *_IR_FLOATS])}
 
 
@@ -143,14 +191,19 @@ def _forward_to_value(method: str) -> None:
 for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "lshift", "rshift", "and", "or", "xor"):
     _forward_to_value(f"__{_name}__")
     _forward_to_value(f"__r{_name}__")
-for _name in ("lt", "le", "gt", "ge", "neg", "invert", "index", "int", "float", "iter", "getitem", "call"):
+for _name in ("lt", "le", "gt", "ge", "neg", "pos", "invert", "index", "int", "float", "iter", "getitem", "call"):
     _forward_to_value(f"__{_name}__")
 
 
 def checked_dtype(value: Any) -> dtype:
     if not isinstance(value, dtype):
         raise TypeError(f"a dtype must be one of Triton's, such as tl.float32, got {value!r}")
+    if value.name in _FOREIGN:
+        raise TypeError(f"a value of {value} is not implemented by Toprope")
     return value.scalar
+
+
+pi32_t = pointer_type(int32)
 
 
 def get_int_dtype(bitwidth: int, signed: bool) -> dtype:

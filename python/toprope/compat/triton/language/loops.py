@@ -23,7 +23,11 @@ def static_range(arg1: Any, arg2: Any = None, step: Any = None) -> builtins.rang
 
 
 class range(RuntimeLoop):
-    def __init__(self, arg1: Any, arg2: Any = None, step: Any = None, *hints: Any, **named_hints: Any) -> None:
+    def __init__(
+        self, arg1: Any, arg2: Any = None, step: Any = None, num_stages: Any = None, loop_unroll_factor: Any = None,
+        disallow_acc_multi_buffer: bool = False, flatten: bool = False, warp_specialize: bool = False,
+        disable_licm: bool = False, bind_sub_block: bool = False,
+    ) -> None:  # fmt: skip
         self.start, self.end, self.step = _bounds(arg1, arg2, step)
 
     def stage(self, body: Callable[[Any], None], likely: list[Variable]) -> None:

@@ -1,8 +1,8 @@
-"""Matrix products. Every `input_precision` gives full precision."""
+"""Matrix products."""
 
 from typing import Any
 
-from toprope.compat.triton.language import dtypes, shapes
+from toprope.compat.triton.language import dtypes, math, shapes
 from toprope.compat.triton.language.dtypes import float16, float32
 from toprope.compat.triton.language.values import cast, tensor, to_tensor
 from toprope.frontend import builder, current_trace
@@ -11,6 +11,13 @@ __all__ = ["dot", "dot_scaled"]
 
 _PRECISIONS = ("ieee", "hf32", "tf32", "tf32x3")
 _FORMATS = {"bf16": dtypes.bfloat16, "fp16": float16, "e4m3": dtypes.float8e4nv, "e5m2": dtypes.float8e5}
+
+
+def _as_hf32(x: tensor) -> tensor:
+    """HF32 keeps 11 bits of the mantissa, and rounds to the nearest even (CANN's pages on allow_hf32 and SetHF32)."""
+    bits: Any = cast(x, dtypes.uint32, bitcast=True)
+    rounded = (bits + 0x7FF + (bits >> 12 & 1)) & 0xFFFFF000
+    return math.where(x != x, x, cast(rounded, float32, bitcast=True))
 
 
 def dot(
@@ -33,6 +40,10 @@ def dot(
         a, b = cast(a, float16), cast(b, float16)
     if a.dtype != b.dtype:
         raise TypeError(f"dot needs operands of one dtype, got {a.dtype} and {b.dtype}")
+    if input_precision in ("hf32", "tf32") and a.dtype == float32:
+        a, b = _as_hf32(a), _as_hf32(b)
+    if out_dtype == dtypes.bfloat16 and not a.dtype.is_int():
+        raise ValueError("dot's out_dtype must be float32 or float16, got bfloat16; convert the result with .to()")
     if acc is None:
         kinds = {float16: out_dtype, dtypes.float64: dtypes.float64}
         acc = shapes.zeros(

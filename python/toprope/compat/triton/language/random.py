@@ -9,8 +9,8 @@ from toprope.compat.triton.language.math import cos, log, maximum, sin, sqrt, um
 from toprope.compat.triton.language.values import cast, to_tensor
 
 __all__ = [
-    "pair_uniform_to_normal", "philox", "rand", "rand4x", "randint", "randint4x", "randn", "randn4x",
-    "uint_to_uniform_float",
+    "pair_uniform_to_normal", "philox", "philox_impl", "rand", "rand4x", "randint", "randint4x", "randn",
+    "randn4x", "uint_to_uniform_float",
 ]  # fmt: skip
 
 _ROUNDS = 10
@@ -27,7 +27,12 @@ def _words(x: Any) -> list[Any]:
 def philox(seed: Any, c0: Any, c1: Any, c2: Any, c3: Any, n_rounds: int = _ROUNDS) -> tuple[Any, ...]:
     if not to_tensor(seed).dtype.is_int():
         raise TypeError(f"a seed must be an integer, got {to_tensor(seed).dtype}")
-    key = _words(seed)
+    low, high = _words(seed)
+    return philox_impl(c0, c1, c2, c3, low, high, n_rounds)
+
+
+def philox_impl(c0: Any, c1: Any, c2: Any, c3: Any, k0: Any, k1: Any, n_rounds: int = _ROUNDS) -> tuple[Any, ...]:
+    key: list[Any] = [cast(word, uint32, bitcast=True) for word in (k0, k1)]
     c: list[Any] = [cast(counter, uint32, bitcast=True) for counter in (c0, c1, c2, c3)]
     for _ in range(n_rounds):
         first, second = _MULTIPLIERS

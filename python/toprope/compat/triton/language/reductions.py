@@ -9,8 +9,8 @@ from toprope.compat.triton.language.values import cast, checked_axis, method, st
 from toprope.frontend import builder
 
 __all__ = [
-    "argmax", "argmin", "associative_scan", "cumprod", "cumsum", "histogram", "max", "min", "reduce", "reduce_or",
-    "softmax", "sort", "sum", "topk", "xor_sum",
+    "argmax", "argmin", "associative_scan", "bitonic_merge", "cumprod", "cumsum", "histogram", "max", "min", "reduce",
+    "reduce_or", "softmax", "sort", "sum", "topk", "xor_sum",
 ]  # fmt: skip
 
 
@@ -152,6 +152,19 @@ def sort(x: tensor, dim: int | None = None, descending: bool = False) -> tensor:
     if dim is not None and checked_axis(dim, len(x.shape)) != last:
         raise ValueError(f"sort works along the last axis, {last}, got dim={dim}")
     return shapes.gather(x, tensor(builder().argsort(x.handle, bool(descending))), last)
+
+
+def bitonic_merge(x: Any, dim: int | None = None, descending: bool = False) -> tensor:
+    """Sorts rows that rise and then fall. Any other row gets the same exchanges, and stays unsorted."""
+    rank, extent = len(x.shape), x.shape[-1]
+    if checked_axis(-1 if dim is None else dim, rank) != rank - 1 or extent.bit_count() != 1:
+        raise ValueError(f"bitonic_merge works along the last axis, a power of two, got dim={dim} of {x}")
+    place = shapes.coordinate(x.shape, rank - 1)
+    for bit in reversed(range(extent.bit_length() - 1)):
+        other = shapes.gather(x, place ^ 1 << bit, rank - 1)
+        wants_larger = (place >> bit & 1) != int(descending)
+        x = math.where(math.where(wants_larger, other > x, other < x), other, x)
+    return x
 
 
 @method

@@ -1,7 +1,19 @@
-"""`triton.runtime.errors`."""
+"""`triton.runtime.errors`. Programs catch these; nothing in Toprope raises them."""
 
-from toprope.errors import CompileError
+from toprope.errors import CompileError, Error
 
 
 class OutOfResources(CompileError):
-    """Programs catch it to try a smaller block. Here a block too large for the chip spills, so nothing raises it."""
+    """Here a block too large for the chip spills."""
+
+    def __init__(self, required: int, limit: int, name: str) -> None:
+        super().__init__(f"out of {name}: the kernel needs {required}, and the limit is {limit}")
+        self.required, self.limit, self.name = required, limit, name
+
+
+class InterpreterError(Error):
+    pass
+
+
+class PTXASError(Error):
+    pass

@@ -4,8 +4,11 @@ import math as host_math
 from typing import Any
 
 from toprope.compat.imports import unimplemented
-from toprope.compat.triton.language import dtypes
 from toprope.compat.triton.language.dtypes import float32, float64, int32, int64
+from toprope.compat.triton.language.extra import rounding
+from toprope.compat.triton.language.extra.integers import *  # noqa: F403
+from toprope.compat.triton.language.extra.rounding import bits
+from toprope.compat.triton.language.extra.special import *  # noqa: F403
 from toprope.compat.triton.language.math import (  # noqa: F401
     abs,
     binary,
@@ -33,7 +36,7 @@ from toprope.compat.triton.language.math import (  # noqa: F401
     where,
 )  # fmt: skip
 from toprope.compat.triton.language.shapes import flip  # noqa: F401
-from toprope.compat.triton.language.values import apply, cast, constant, method, promote, to_tensor
+from toprope.compat.triton.language.values import apply, cast, constant, method, promote
 
 __getattr__: Any = unimplemented("libdevice")
 
@@ -46,10 +49,7 @@ atan2, hypot, copysign = map(binary, ("atan2", "hypot", "copysign"))
 fmod = binary("fmod", "rem")
 gamma, nearbyint = tgamma, rint
 fast_expf, fast_logf, fast_sinf, fast_cosf, fast_tanhf, fast_dividef = exp, log, sin, cos, tanh, div_rn
-
-
-def _bits(x: Any) -> Any:
-    return cast(x, dtypes.get_int_dtype(x.dtype.primitive_bitwidth, signed=True), bitcast=True)
+fast_log2f, fast_log10f, fast_exp10f, fast_tanf = log2, log10, exp10, tan
 
 
 def _widened(x: Any) -> Any:
@@ -75,27 +75,35 @@ finitef = isfinited
 
 
 def signbit(x: Any) -> Any:
-    return _bits(*floats("signbit", x)) < 0
-
-
-def float_as_int(x: Any) -> Any:
-    return cast(x, int32, bitcast=True)
-
-
-def int_as_float(x: Any) -> Any:
-    return cast(x, float32, bitcast=True)
+    return bits(*floats("signbit", x)) < 0
 
 
 def llrint(x: Any) -> Any:
     return cast(rint(x), int64)
 
 
-def clz(x: Any) -> Any:
-    return cast(apply("clz", to_tensor(x)), int32)
+def llround(x: Any) -> Any:
+    return cast(round(x), int64)
 
 
-def popc(x: Any) -> Any:
-    return cast(apply("popcount", to_tensor(x)), int32)
+def saturatef(x: Any) -> Any:
+    (x,) = floats("saturatef", x)
+    return where(x > 0, where(x < 1, x, 1), 0)
+
+
+def fdim(x: Any, y: Any) -> Any:
+    x, y = floats("fdim", x, y)
+    return where(x <= y, 0, x - y)
+
+
+def remainder(x: Any, y: Any) -> Any:
+    """What is left after the nearest multiple of y, or the even one of two."""
+    x, y = floats("remainder", x, y)
+    size: Any = cast(abs(y), float64)
+    left = fmod(cast(abs(x), float64), 2 * size)
+    left -= where(left >= 1.5 * size, 2 * size, where(left > 0.5 * size, size, 0))
+    left = where(isinf(size) & isfinited(x), abs(x), left)
+    return cast(left * copysign(1.0, x), x.dtype)
 
 
 def relu(x: Any) -> Any:
@@ -104,11 +112,6 @@ def relu(x: Any) -> Any:
 
 def reciprocal(x: Any) -> Any:
     return div_rn(1.0, x)
-
-
-def div_rz(x: Any, y: Any) -> Any:
-    x, y = floats("div_rz", x, y)
-    return cast(div_rn(cast(x, float64), y), x.dtype, fp_downcast_rounding="rtz")
 
 
 def pow(x: Any, y: Any) -> Any:
@@ -129,8 +132,8 @@ def nextafter(x: Any, y: Any) -> Any:
     if x.dtype.primitive_bitwidth >= 32:
         return apply("nextafter", x, y)
     # A step in float32 would round back to x, so a narrow float steps through its own bits.
-    moved = _bits(x) + cast(where((y > x) == (x > 0), 1, -1), _bits(x).dtype)
-    smallest = _bits(copysign(constant(0, x.dtype), y)) + 1
+    moved = bits(x) + cast(where((y > x) == (x > 0), 1, -1), bits(x).dtype)
+    smallest = bits(copysign(constant(0, x.dtype), y)) + 1
     stepped = cast(where(x == 0, smallest, moved), x.dtype, bitcast=True)
     return where(isnan(x), x, where(isnan(y) | (x == y), y, stepped))
 
@@ -149,22 +152,15 @@ def ldexp(x: Any, exponent: Any) -> Any:
 def ilogb(x: Any) -> Any:
     size: Any = cast(abs(*floats("ilogb", x)), float64)
     is_subnormal = size < 2.0**-1022
-    exponent = (_bits(where(is_subnormal, size * 2.0**64, size)) >> 52) - where(is_subnormal, 1023 + 64, 1023)
+    exponent = (bits(where(is_subnormal, size * 2.0**64, size)) >> 52) - where(is_subnormal, 1023 + 64, 1023)
     return where(isinf(size), 2**31 - 1, where(size > 0, cast(exponent, int32), -(2**31)))
 
 
-def _polynomial(x: Any, coefficients: list[float]) -> Any:
-    total: Any = coefficients[-1]
-    for coefficient in coefficients[-2::-1]:
-        total = total * x + coefficient
-    return total
+def logb(x: Any) -> Any:
+    (x,) = floats("logb", x)
+    return where(x == 0, -host_math.inf, where(isfinited(x), cast(ilogb(x), x.dtype), abs(x)))
 
 
-def cyl_bessel_i0(x: Any) -> Any:
-    """The power series below 20, and the asymptotic one above."""
-    (x,) = floats("cyl_bessel_i0", x)
-    size: Any = cast(abs(x), float64)
-    near = _polynomial(size * size / 4, [1 / host_math.factorial(k) ** 2 for k in range(36)])
-    terms = [host_math.prod(range(1, 2 * k, 2)) ** 2 / (host_math.factorial(k) * 8**k) for k in range(20)]
-    far = exp(size) / sqrt(host_math.tau * size) * _polynomial(1 / size, terms)
-    return cast(where(size < 20, near, where(isinf(size), size, far)), x.dtype)
+scalbn = ldexp
+fast_powf = pow
+globals().update({name: function for name, function in rounding.FUNCTIONS.items() if name not in globals()})
