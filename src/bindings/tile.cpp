@@ -29,6 +29,9 @@ void call_program(tile::Program& program, nb::handle grid, const nb::args& argum
     const ir::Type& type = function.params()[i]->type;
     const char* name = function.param_names[i].c_str();
     if (!type.pointer) {
+      if (int32_t fitted = 0; type.dtype == DType::Int32 && !nb::try_cast(arguments[i], fitted)) {
+        fail("{}: `{}` must be an int32, got {}", function.name, name, nb::repr(arguments[i]).c_str());
+      }
       call.add_scalar(number_bits(arguments[i], type.dtype));
     } else if (const TensorView* view = call.add_tensor(arguments[i], name);
                view == nullptr || view->dtype != type.dtype) {

@@ -71,7 +71,7 @@ def test_a_compiled_kernel_keeps_its_constants(put, device):
     [
         ((np.zeros(8), 2, 7), "compiled for `step` = 1, got 2"),
         ((np.zeros(8, np.float32), 1, 7), "must be a tensor of float64, got float32"),
-        ((np.zeros(8), 1, 2**31), "compiled for an int32 as `value`"),
+        ((np.zeros(8), 1, 2**31), "`value` must be an int32, got 2147483648"),
     ],
 )
 def test_a_compiled_kernel_refuses_what_it_was_not_compiled_for(put, arguments, message):

@@ -60,5 +60,6 @@ class _Cache:
 
 
 runtime = _Runtime()
+LAUNCH_HOOKS = [runtime.launch_enter_hook.calls, runtime.launch_exit_hook.calls]
 cache = _Cache()
 autotuning = SimpleNamespace(print=_flag("TRITON_PRINT_AUTOTUNING"), cache=False)

@@ -2,7 +2,8 @@
 
 import functools
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -45,6 +46,21 @@ class CompiledKernel:
         self.name = kernel.__name__
         self.function = tile.Program(function)
         self._kernel, self._arguments, self._ir = kernel, arguments, function
+        # Each of `arguments` is an operand of the code, or a value that it assumes, or a constexpr or a tuple's head.
+        self._is_operand = [kind in ("scalar", "pointer") for kind, _ in arguments]
+        self._assumed: list[tuple[int, str, Any]] = []
+        self._count = len(arguments) if all(kind != "tuple" for kind, _ in arguments) else None
+        position = 0
+        for param in kernel.params:
+            end = position + 1
+            while position < end:
+                kind, detail = arguments[position]
+                if kind == "tuple":
+                    end += detail[1]
+                    self._assumed.append((position, f"len({param.name})", detail[1]))
+                elif kind == "constant" and not param.is_constexpr:
+                    self._assumed.append((position, param.name, detail))
+                position += 1
 
     @functools.cached_property
     def metadata(self) -> SimpleNamespace:
@@ -62,12 +78,25 @@ class CompiledKernel:
         """The code is loaded at the first launch."""
 
     def __getitem__(self, grid: Any) -> Callable[..., None]:
-        return functools.partial(self._launch, grid)
+        return functools.partial(self._launch_with_hooks if any(knobs.LAUNCH_HOOKS) else self._launch, grid)
 
     def _launch(self, grid: Any, /, *args: Any, stream: Any = None) -> None:
-        enter, leave = knobs.runtime.launch_enter_hook, knobs.runtime.launch_exit_hook
-        details = self.launch_metadata(grid, stream, *args) if enter.calls or leave.calls else None
-        self._run(grid, details, enter, leave, args)
+        try:
+            values = args if len(args) == self._count else self._spread(args)
+            for position, name, assumed in self._assumed:
+                value = values[position]
+                if value is not assumed and (getattr(value, "shape", None) or value != assumed):
+                    raise Error(f"{self.name} was compiled for `{name}` = {assumed!r}, got {value!r}")
+            self.function(grid, *itertools.compress(values, self._is_operand))
+        except Error:
+            with frameless():
+                raise
+
+    def _launch_with_hooks(self, grid: Any, /, *args: Any, stream: Any = None) -> None:
+        details = self.launch_metadata(grid, stream, *args)
+        knobs.runtime.launch_enter_hook(details)
+        self._launch(grid, *args)
+        knobs.runtime.launch_exit_hook(details)
 
     def launch_metadata(self, grid: Any, stream: Any, *args: Any) -> LazyDict:
         details = LazyDict({"name": self.name, "function": self.function, "stream": stream})
@@ -80,23 +109,11 @@ class CompiledKernel:
         enter_hook: Any, exit_hook: Any, *args: Any,
     ) -> None:  # fmt: skip
         """The launcher itself, which launch caches call."""
-        self._run((x, y, z), launch_metadata, enter_hook, exit_hook, args)
-
-    def _run(self, grid: Any, details: Any, enter: Any, leave: Any, args: Sequence[Any]) -> None:
-        with frameless():
-            named, compiled_for, operands = self._named(args), iter(self._arguments), list[Any]()
-            for param in self._kernel.params:
-                if param.is_constexpr:
-                    next(compiled_for)
-                elif param.name in named:
-                    self._collect(param.name, named[param.name], compiled_for, operands)
-                else:
-                    raise TypeError(f"{self.name}() is missing the argument '{param.name}'")
-            if enter:
-                enter(details)
-            self.function(grid, *operands)
-            if leave:
-                leave(details)
+        if enter_hook:
+            enter_hook(launch_metadata)
+        self._launch((x, y, z), *args)
+        if exit_hook:
+            exit_hook(launch_metadata)
 
     def _named(self, args: Sequence[Any]) -> dict[str, Any]:
         names = self._kernel.arg_names
@@ -106,22 +123,22 @@ class CompiledKernel:
             names = [param.name for param in self._kernel.params if not param.is_constexpr]
         return self._kernel.defaults | dict(zip(names, args, strict=False))
 
-    def _collect(self, name: str, value: Any, compiled_for: Iterator[Argument], operands: list[Any]) -> None:
-        """Adds what the code takes of one argument. A value that it has no place for is refused."""
-        kind, detail = next(compiled_for)
-        if kind == "tuple":
-            items = value.parts() if isinstance(value, tile.Composite) else value
-            if not isinstance(items, tuple) or len(items) != detail[1]:
-                raise Error(f"{self.name} was compiled for {detail[1]} items in `{name}`, got {value!r}")
-            for item in items:
-                self._collect(name, item, compiled_for, operands)
-        elif kind == "constant":
-            if value is not detail and (hasattr(value, "data_ptr") or value != detail):
-                raise Error(f"{self.name} was compiled for `{name}` = {detail!r}, got {value!r}")
-        elif kind == "scalar" and detail == "int32" and (isinstance(value, float) or not -(2**31) <= value < 2**31):
-            raise Error(f"{self.name} was compiled for an int32 as `{name}`, got {value!r}")
-        else:
-            operands.append(value)
+    def _spread(self, args: Sequence[Any]) -> list[Any]:
+        """One value for each of the arguments that the launcher described."""
+        named, values = self._named(args), list[Any]()
+        for param in self._kernel.params:
+            if not param.is_constexpr and param.name not in named:
+                raise TypeError(f"{self.name}() is missing the argument '{param.name}'")
+            values += [None] if param.is_constexpr else _flattened(named[param.name])
+        if len(values) != len(self._arguments):
+            raise Error(f"{self.name} was compiled for {len(self._arguments)} values and tuples, got {len(values)}")
+        return values
+
+
+def _flattened(value: Any) -> list[Any]:
+    """A tuple gives its length and then its items."""
+    items = value.parts() if isinstance(value, tile.Composite) else value
+    return [len(items), *itertools.chain(*map(_flattened, items))] if isinstance(items, tuple) else [value]
 
 
 class ASTSource:

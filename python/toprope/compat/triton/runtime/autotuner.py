@@ -258,9 +258,10 @@ def autotune(
     hints: Any = None,
 ) -> Callable[[Any], Autotuner]:
     """`hints` guide the chip's search for tilings, and `auto_prof_dir` its profiler."""
-    undoing = (reset_to_zero, restore_value, pre_hook, post_hook)
-    timing = (warmup, rep, use_cuda_graph, do_bench, cache_results)
-    return lambda fn: Autotuner(fn, fn.arg_names, configs, key, *undoing, prune_configs_by, *timing)
+    return lambda fn: Autotuner(
+        fn, fn.arg_names, configs, key, reset_to_zero, restore_value, pre_hook, post_hook, prune_configs_by, warmup,
+        rep, use_cuda_graph, do_bench, cache_results,
+    )  # fmt: skip
 
 
 def heuristics(values: Mapping[str, Callable[[dict[str, Any]], Any]]) -> Callable[[Any], Heuristics]:

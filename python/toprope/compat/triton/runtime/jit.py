@@ -31,8 +31,6 @@ from toprope.errors import Error, frameless
 from toprope.frontend import Source, is_tracing, walk
 from toprope.frontend.reads import Watch, is_library
 
-_LAUNCH_HOOKS = [knobs.runtime.launch_enter_hook.calls, knobs.runtime.launch_exit_hook.calls]
-
 
 class KernelInterface(metaclass=abc.ABCMeta):
     """Anything that is launched as `kernel[grid](...)`, which calls its `run`."""
@@ -90,7 +88,7 @@ class JITFunction(tile.Kernel):
             build=self._build,
             watch=self._watch,
         )
-        self.shortcut(_PLAIN_RUN, [self.pre_run_hooks, *_LAUNCH_HOOKS])
+        self.shortcut(_PLAIN_RUN, [self.pre_run_hooks, *knobs.LAUNCH_HOOKS])
         functools.update_wrapper(self, fn, updated=())
 
     def _build(self, arguments: Sequence[Argument]) -> tuple[Any, CompiledKernel]:
@@ -134,7 +132,7 @@ class JITFunction(tile.Kernel):
         for hook in self.pre_run_hooks:
             hook(*args, **kwargs)
         with frameless():
-            if not warmup and not any(_LAUNCH_HOOKS):
+            if not warmup and not any(knobs.LAUNCH_HOOKS):
                 return self.launch(grid, *args, **kwargs)
             keywords = {name: without_mocks(value) for name, value in kwargs.items()}
             compiled = self.launch((0,), *map(without_mocks, args), **keywords)
@@ -162,7 +160,7 @@ class JITFunction(tile.Kernel):
         return ast.parse(self.src)
 
     def get_capture_scope(self) -> dict[str, Any]:
-        return self.__globals__ | inspect.getclosurevars(self.fn).nonlocals
+        return {**self.__globals__, **inspect.getclosurevars(self.fn).nonlocals}
 
     def _unsafe_update_src(self, new_src: str) -> None:
         """Give the kernel another body. The parameters stay."""

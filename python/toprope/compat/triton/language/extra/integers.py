@@ -68,7 +68,8 @@ def brev(x: Any) -> Any:
 
 def byte_perm(x: Any, y: Any, selector: Any) -> Any:
     """Each of the selector's four low nibbles picks one of the eight bytes of x and y."""
-    picks = [_joined(y, x) >> cast((to_tensor(selector) >> 4 * n & 7) * 8, uint64) & 0xFF for n in range(4)]
+    selector = to_tensor(selector)
+    picks = [_joined(y, x) >> cast((selector >> 4 * n & 7) * 8, uint64) & 0xFF for n in range(4)]
     return cast(picks[0] | picks[1] << 8 | picks[2] << 16 | picks[3] << 24, int32)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from toprope.compat.triton.language.dtypes import float64
 from toprope.compat.triton.language.math import abs, cos, exp, floats, log, minimum, sin, sqrt, where
-from toprope.compat.triton.language.values import apply, cast, constant
+from toprope.compat.triton.language.values import apply, cast
 
 __all__ = [
     "cospi", "cyl_bessel_i0", "cyl_bessel_i1", "erfcinv", "erfcx", "j0", "j1", "norm3d", "norm4d", "normcdf",
@@ -145,7 +145,7 @@ def sinpi(x: Any) -> Any:
 
 @_in_float64
 def cospi(x: Any) -> Any:
-    return _sine_of_half_turns(apply("rint", x), constant(0.5, float64) - abs(x - apply("rint", x)))
+    return _sine_of_half_turns(apply("rint", x), 0.5 - abs(x - apply("rint", x)))  # type: ignore[operator]
 
 
 def _norm(*sides: Any) -> Any:
