@@ -24,7 +24,7 @@ void call_program(tile::Program& program, nb::handle grid, const nb::args& argum
   if (arguments.size() != function.params().size()) {
     fail("{} takes {} arguments, got {}", function.name, function.params().size(), arguments.size());
   }
-  TileCall call;
+  TileCall call({.takes_pointers = true});
   for (size_t i = 0; i < arguments.size(); ++i) {
     const ir::Type& type = function.params()[i]->type;
     const char* name = function.param_names[i].c_str();

@@ -3,7 +3,6 @@
 import inspect
 from typing import Any
 
-from toprope import _core
 from toprope._core import tile
 from toprope.compat.triton.compiler.parameters import Parts, annotated_type
 from toprope.compat.triton.language import dtypes, values
@@ -49,7 +48,9 @@ def without_mocks(argument: Any) -> Any:
         return argument
     import torch
 
-    return torch.empty(0, dtype=getattr(torch, triton_dtype(argument.dtype).ir_name), device=_core.default_device())
+    from toprope.compat import npu_device
+
+    return torch.empty(0, dtype=getattr(torch, triton_dtype(argument.dtype).ir_name), device=npu_device.default_place())
 
 
 class _Reinterpreted(Parts):

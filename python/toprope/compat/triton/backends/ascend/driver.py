@@ -46,7 +46,9 @@ class NPUDriver:
     def get_active_torch_device(self) -> Any:
         import torch
 
-        return torch.device("npu", self.get_current_device())
+        from toprope.compat import npu_device
+
+        return torch.empty(0, device=npu_device.default_place()).device
 
     def get_current_stream(self, device: Any = None) -> int:
         """A launch finds its stream by itself."""
