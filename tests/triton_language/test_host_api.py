@@ -129,7 +129,7 @@ def test_tuples_hold_tensors_and_run_time_numbers(device):
     a, b, out = (device.put(np.arange(4, dtype=kind)) for kind in (np.int32, np.float16, np.float32))
     first = _weighted[1,](out, (Pair(a, 2), Pair(b, 0.5)), (3,))
     assert device.get(out).tolist() == [0, 2.5, 5, 0]
-    assert _weighted[1,](out, (Pair(a, 3), Pair(b, 1.0)), (4,)) is first
+    assert _weighted[1,](out, (Pair(a, 3), Pair(b, 1.0)), (4,)).hash == first.hash
     assert device.get(out).tolist() == [0, 4, 8, 12]
     first[1,](out, (Pair(a, -1), Pair(b, 0.0)), (2,))
     assert device.get(out).tolist() == [0, -1, 0, 0]

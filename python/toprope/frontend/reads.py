@@ -16,7 +16,7 @@ class Watch(watch.Watch):
     """`key(constants)` gives bytes that tell constant arguments apart. It first calls `forget` if the code is stale."""
 
     def __init__(self, function: Any, forget: Callable[[], None]) -> None:
-        self._function, self._forget = function, forget
+        self.function, self._forget = function, forget
         self._hidden: dict[tuple[int, str], Read] = {}
         self._named_by_keys: list[Any] = []  # No other object may take the address of one.
         self._kinds_read, self._kinds_passed = state.Kinds(state.kind_when_read), state.Kinds(state.kind_when_passed)
@@ -27,7 +27,7 @@ class Watch(watch.Watch):
 
     def _survey(self) -> None:
         survey = Survey(self._kinds_read)
-        survey.add_function(self._function)
+        survey.add_function(self.function)
         for read in self._hidden.values():
             survey.add_entry(*read)
         self._reads = survey.finish()
@@ -51,7 +51,7 @@ class Watch(watch.Watch):
         by_address = {id(x) for x in objects if self._kinds_passed[type(x)].parts is None}
         followed = {name: value for name, value in named.items() if id(value) in by_address}
         if followed:
-            survey.add_function(self._function, followed)
+            survey.add_function(self.function, followed)
         for each in objects:
             if id(each) not in by_address:
                 survey.add_code_of([each])

@@ -29,7 +29,8 @@ from toprope.compat.triton.runtime.arguments import (  # noqa: F401
 from toprope.compat.triton.runtime.options import LAUNCH_OPTIONS
 from toprope.errors import Error, frameless
 from toprope.frontend import Source, is_tracing, walk
-from toprope.frontend.reads import Watch, is_library
+from toprope.frontend.libraries import is_library
+from toprope.frontend.reads import Watch
 
 
 class KernelInterface(metaclass=abc.ABCMeta):
@@ -169,7 +170,7 @@ class JITFunction(tile.Kernel):
         code = [each for each in compile(new_src, file, "exec").co_consts if inspect.iscode(each)][-1]
         source = Source(types.FunctionType(code, self.__globals__))
         source.signature, source.cells = self.source.signature, self.source.cells
-        self.source, self.hash = source, None
+        self.source, self.hash, self._watch.function = source, None, source.function
         self.clear()
 
     @property
