@@ -2,6 +2,7 @@
 
 #include <ATen/native/CPUFallback.h>
 
+#include <set>
 #include <span>
 
 #include "generator.h"
@@ -83,9 +84,10 @@ class LentCall {
   c10::Device strangers_device_ = c10::kCPU;
 };
 
-// For any operator with no npu kernel, a library's too. Only one that a GPU lacks works on copies.
+// For any operator with no npu kernel. A library's runs its CPU kernel, as with torch_npu, and never its CUDA one.
 void run_anywhere(const Operator& op, Stack* stack) {
-  if (op.hasKernelForDispatchKey(backing_key())) return run_on_backing(op, stack);
+  const bool may_lend = !is_on_gpu() || op.operator_name().name.starts_with("aten::");
+  if (may_lend && op.hasKernelForDispatchKey(backing_key())) return run_on_backing(op, stack);
   TORCH_CHECK_NOT_IMPLEMENTED(op.hasKernelForDispatchKey(c10::DispatchKey::CPU), "Could not run '", op.operator_name(),
                               "' on the npu: it has no kernel for PrivateUse1 or for the CPU");
   at::native::cpu_fallback(op, stack);
@@ -110,13 +112,15 @@ void register_fallback() {
   library("_").fallback(boxed<run_anywhere>());
   torch::Library& aten = library("aten");
   // Torch prefers a composite kernel to a fallback, but the backing's own is quicker and gives the backing's results.
+  std::set<std::string> names;
   for (const Operator& op : aten_operators_with(backing_key())) {
     if (has_composite_kernel(op) && !op.hasKernelForDispatchKey(c10::DispatchKey::PrivateUse1)) {
-      aten.impl(toString(op.operator_name()).c_str(), boxed<run_on_backing>());
+      names.insert(toString(op.operator_name()));
     }
   }
   // These composite kernels choose among the devices that they know.
-  for (const char* name : {"convolution", "_convolution"}) aten.impl(name, boxed<run_on_backing>());
+  names.insert({"aten::convolution", "aten::_convolution", "aten::convolution_backward", "aten::mode.values"});
+  for (const std::string& name : names) aten.impl(name.c_str(), boxed<run_on_backing>());
   // The CPU's kernel would draw from the host's generator. On npu tensors, it draws from theirs.
   if (!is_on_gpu()) aten.impl("native_dropout", boxed<run_portable_kernel>());
 }

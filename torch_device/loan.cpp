@@ -1,6 +1,7 @@
 #include "loan.h"
 
 #include "memory.h"
+#include "sparse.h"
 
 namespace toprope::npu {
 namespace {
@@ -45,7 +46,9 @@ at::Tensor Loan::lend(const at::Tensor& tensor, bool is_written) {
     known.is_written |= is_written;
     return known.lent;
   }
-  at::Tensor lent = laid_out_like(tensor, lend(tensor.storage()), backing_key());
+  at::Tensor lent = tensor.is_sparse()
+                        ? sparse_like(tensor, lend(tensor._indices(), false), lend(tensor._values(), false))
+                        : laid_out_like(tensor, lend(tensor.storage()), backing_key());
   lent._set_zero(tensor._is_zerotensor());
   tensors_.push_back({tensor, lent, is_written});
   return lent;
@@ -59,6 +62,10 @@ void Loan::settle() {
   }
   for (const auto& [own, lent, is_written] : tensors_) {
     if (!is_written) continue;
+    if (own.is_sparse()) {
+      own.copy_(take_sparse(lent, own.device()));
+      continue;
+    }
     c10::Storage storage = take(lent.storage(), own.device());
     if (!storage.is_alias_of(own.storage())) own.unsafeGetTensorImpl()->set_storage_keep_dtype(std::move(storage));
     if (own.sizes() != lent.sizes() || own.strides() != lent.strides() ||
@@ -77,14 +84,20 @@ c10::Storage Loan::take(const c10::Storage& storage, c10::Device device) {
   return own;
 }
 
+at::Tensor Loan::take_sparse(const at::Tensor& tensor, c10::Device device) {
+  return sparse_like(tensor, take(tensor._indices(), device), take(tensor._values(), device));
+}
+
 at::Tensor Loan::take(const at::Tensor& result, c10::Device device) {
   // A GPU's operator leaves some small results on the host.
   if (!result.defined() || result.device().type() != backing().type()) return result;
   for (const LentTensor& known : tensors_) {
     if (known.lent.is_same(result)) return known.own;
   }
+  if (result.is_sparse()) return take_sparse(result, device);
   TORCH_CHECK_NOT_IMPLEMENTED(result.layout() == c10::kStrided && !result.is_quantized() && !result.is_nested(),
-                              "the npu has no ", result.toString(), " tensors; compute this on the CPU");
+                              "the npu has only dense and sparse COO tensors, and this result is a ",
+                              c10::highestPriorityBackendTypeId(result.key_set()), " one");
   return laid_out_like(result, take(result.storage(), device), c10::DispatchKey::PrivateUse1);
 }
 

@@ -50,6 +50,7 @@ class Loan {
 
   c10::Storage lend(const c10::Storage& storage);
   c10::Storage take(const c10::Storage& storage, c10::Device device);
+  at::Tensor take_sparse(const at::Tensor& tensor, c10::Device device);
 
   c10::SmallVector<LentTensor, 6> tensors_;
   c10::SmallVector<LentStorage, 6> storages_;

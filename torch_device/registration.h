@@ -11,5 +11,6 @@ void register_leniencies();
 
 void register_attention();
 void register_autocast();
+void register_sparse();
 
 }  // namespace toprope::npu

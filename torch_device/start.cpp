@@ -83,6 +83,7 @@ extern "C" __attribute__((visibility("default"))) const Backend* toprope_start_n
   register_leniencies();
   register_attention();
   register_autocast();
+  register_sparse();
   register_fallback();
   static auto* const own = new torch::Library(torch::Library::FRAGMENT, "toprope_npu", {}, __FILE__, __LINE__);
   own->def("default_generator(int device) -> Generator", boxed<get_default_generator>());

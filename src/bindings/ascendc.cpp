@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "bindings/capture.h"
 #include "bindings/launch_scope.h"
 #include "bindings/tensor.h"
 #include "bindings/values.h"
@@ -85,6 +86,7 @@ void launch(const Launcher& launcher, const nb::args& values) {
   }
   ascendc::Invocation invocation{launcher.blocks, {arguments, parameters.size()}, reader.device()};
   if (invocation.device.is_cuda()) invocation.stream = reader.stream();
+  if (is_capturing()) capture_launch(nb::cast(launcher, nb::rv_policy::copy), values);
   const LaunchScope scope;
   kernel.launch(invocation);
 }

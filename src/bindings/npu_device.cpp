@@ -6,9 +6,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <bit>
 #include <filesystem>
 #include <set>
 
+#include "bindings/capture.h"
 #include "jit/host_compiler.h"
 #include "jit/installation.h"
 #include "runtime/cuda/gpu.h"
@@ -100,6 +102,12 @@ const npu::Backend* npu_backend() { return started; }
 void bind_npu_device(nb::module_& parent) {
   nb::module_ module = parent.def_submodule("npu", "Torch's npu device.");
   module.def("start", start_npu, "torch_folder"_a, "torch_version"_a);
+  module.def("set_launch_recorder", set_launch_recorder, "recorder"_a.none());
+  module.def("find_allocation", [](uintptr_t address) -> nb::object {
+    npu::Memory memory{};
+    if (!started->find_allocation(std::bit_cast<void*>(address), memory)) return nb::none();
+    return nb::make_tuple(reinterpret_cast<uintptr_t>(memory.begin), memory.bytes, memory.device);
+  });
   module.def("capacity", [] {
     const auto [free_bytes, total_bytes] = capacity();
     return nb::make_tuple(free_bytes, total_bytes);

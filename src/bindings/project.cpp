@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "bindings/capture.h"
 #include "bindings/launch_scope.h"
 #include "bindings/tensor.h"
 #include "project/operator.h"
@@ -101,6 +102,7 @@ class Caller {
     call_.device = reader_.device();
     if (call_.device.is_cuda()) call_.stream = reader_.stream();
     add_missing_outputs(results);
+    if (is_capturing()) capture(positional, named, results);
     {
       const LaunchScope scope;
       const project::Plan plan = bound_.op.plan(call_);
@@ -127,6 +129,13 @@ class Caller {
       values[at] = value;
     }
     return values;
+  }
+
+  void capture(const nb::args& positional, const nb::kwargs& named, const std::vector<nb::object>& results) const {
+    nb::dict keywords;
+    keywords.update(named);
+    keywords["out"] = results.size() == 1 ? results[0] : nb::cast(results);
+    capture_launch(nb::find(bound_), positional, keywords);
   }
 
   bool is_output(size_t input) const {

@@ -60,7 +60,7 @@ class ShapedKernel {
         if (view != nullptr && !view->device.is_cuda()) prefer_huge_pages(view->data, view->span_end);
       }
     }
-    call.run(*variant.program, nb::int_(1));
+    call.run(variant.program, nb::int_(1));
     return made.is_valid() ? nb::object(made[1]) : nb::none();
   }
 

@@ -102,10 +102,10 @@ class Kernel {
     signature.kinds.reserve(arguments.size());
     for (size_t i = 0; i < arguments.size(); ++i) classify(i, arguments[i], specializes_[i], call, signature);
     const auto [program, handle] = specialise(signature);
-    if (PyTuple_Check(grid.ptr()) != 0 || PyCallable_Check(grid.ptr()) == 0) return call.run(*program, grid), handle;
+    if (PyTuple_Check(grid.ptr()) != 0 || PyCallable_Check(grid.ptr()) == 0) return call.run(program, grid), handle;
     const nb::dict named;
     for (size_t i = 0; i < arguments.size(); ++i) named[names_[i].c_str()] = arguments[i];
-    return call.run(*program, grid(named)), handle;
+    return call.run(program, grid(named)), handle;
   }
 
   void clear() { specialisations_.clear(); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bindings/capture.h"
 #include "bindings/launch_scope.h"
 #include "bindings/storage.h"
 #include "ir/scalar.h"
@@ -25,7 +26,7 @@ const TensorView* TileCall::add_tensor(nb::handle object, const char* name) {
     view.span_begin -= std::exchange(view.bytes_before, 0);
     view.span_end += std::exchange(view.bytes_after, 0);
   }
-  ++tensors_;
+  objects_[tensors_++] = object.ptr();
   storage_.operands[count_++] = {&view, 0};
   return &view;
 }
@@ -51,6 +52,25 @@ void TileCall::run(tile::Program& program, nb::handle grid, bool interpreted) {
   if (call.device.is_cuda()) call.stream = reader_.stream();
   const LaunchScope scope;
   interpreted || always_interpreted ? program.interpret(call) : program.launch(call);
+}
+
+void TileCall::run(const std::shared_ptr<tile::Program>& program, nb::handle grid) {
+  if (is_capturing()) {
+    nb::list operands;
+    for (size_t i = 0, tensor = 0; i < count_; ++i) {
+      const auto& [view, bits] = storage_.operands[i];
+      view != nullptr ? operands.append(nb::handle(objects_[tensor++])) : operands.append(bits);
+    }
+    const auto relaunch = [program](nb::handle same_grid, const nb::list& same_operands) {
+      TileCall call({.takes_pointers = true});
+      for (const nb::handle operand : same_operands) {
+        if (call.add_tensor(operand, "a captured argument") == nullptr) call.add_scalar(nb::cast<uint64_t>(operand));
+      }
+      call.run(program, same_grid);
+    };
+    capture_launch(nb::cpp_function(relaunch), nb::make_tuple(grid, operands));
+  }
+  run(*program, grid);
 }
 
 uint64_t number_bits(nb::handle number, DType dtype) {

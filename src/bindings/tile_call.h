@@ -19,6 +19,9 @@ class TileCall {
   // `grid` is an integer, or a sequence of one to three. Other Python threads run meanwhile.
   void run(tile::Program& program, nanobind::handle grid, bool interpreted = false);
 
+  // The same, for a program that a captured graph can keep.
+  void run(const std::shared_ptr<tile::Program>& program, nanobind::handle grid);
+
  private:
   void require_room() const;
 
@@ -28,6 +31,7 @@ class TileCall {
     tile::Operand operands[tile::kMostArguments];
   } storage_;
   TensorView views_[tile::kMostArguments];
+  PyObject* objects_[tile::kMostArguments];  // behind the views
   size_t count_ = 0;
   size_t tensors_ = 0;
   TensorReader reader_;

@@ -98,3 +98,22 @@ def test_torch_programs(device):
     options = ["-q", "--timeout=0", "-p", "no:cacheprovider"]
     done = run("--device", device.name, "-m", "pytest", *options, *sorted(folder.glob("*.py")))
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_two_ranks_talk_through_hccl(tmp_path, device):
+    pytest.importorskip("torch")
+    done = run("--device", device.name, Path(__file__).with_name("two_ranks.py"), tmp_path / "meeting")
+    assert done.returncode == 0, done.stderr
+
+
+def test_an_old_torch_is_refused_but_still_serves_the_host():
+    pytest.importorskip("torch")
+    script = """
+import torch, toprope
+torch.__version__ = type(torch.__version__)("2.1.0")
+toprope.activate()
+print(toprope.ops.add_scalar(torch.ones(1), 2).item())
+torch.ones(1).npu()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "3.0\n" and done.stderr.endswith("needs torch 2.9 or newer, and this is 2.1.0\n"), done.stderr

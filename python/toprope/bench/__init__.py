@@ -20,6 +20,7 @@ SUITES: tuple[str, ...] = (
     "ops_rows",
     "checker_rows",
     "cube_rows",
+    "npu_rows",
 )
 
 
@@ -32,6 +33,8 @@ def _describe(result: Result) -> str:
     if result.share_of_copy is not None:
         parts.append(f"{result.gigabytes_per_second:6.0f} GB/s {result.share_of_copy:4.0%} of a copy")
     parts += [f"{ratio:5.2f}x {peer}" for peer, ratio in result.speedups.items()]
+    if result.extra_seconds is not None:
+        parts.append(f"{result.extra_seconds * 1e6:+5.2f} µs")
     return "  ".join(parts)
 
 

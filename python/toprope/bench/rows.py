@@ -19,6 +19,7 @@ class Result:
     share_of_copy: float | None = None
     gigabytes_per_second: float | None = None
     speedups: dict[str, float] = field(default_factory=dict)
+    extra_seconds: float | None = None  # beyond the only peer's
 
 
 @dataclass

@@ -46,13 +46,18 @@ def install() -> None:
         return
     _is_installed = True
     torch.utils.rename_privateuse1_backend("npu")
-    from toprope.compat.torch_npu import _inductor, npu
+    from toprope.compat.torch_npu import _cells, _inductor, npu
 
     torch._register_device_module("npu", npu)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     _library.define("raise_kernel_fault() -> ()")
     _library.impl("raise_kernel_fault", toprope.synchronize, "CompositeExplicitAutograd")
+    _cells.register()
     _inductor._install()
+    if torch.distributed.is_available() and torch.distributed.is_gloo_available():
+        from toprope.compat.torch_npu import _hccl
+
+        _hccl.register()
 
 
 def hide_cuda() -> None:

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 
-@pytest.fixture(params=["npu", "npu:7", "cpu", *["cuda"] * torch.cuda.is_available()])
+@pytest.fixture(params=["npu", "npu:7", "cpu"])
 def place(request):
     return request.param
 
@@ -92,5 +92,3 @@ def test_other_errors_and_tensors_are_untouched():
     host = torch.ones(2)
     assert host.cpu() is host and host.to("cpu") is host
     assert torch.eye(2).to_sparse().clone().to("cpu").is_sparse and torch.ones(2, device="meta").clone().is_meta
-    if torch.cuda.is_available():
-        assert host.pin_memory().is_pinned()

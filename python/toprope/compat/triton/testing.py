@@ -23,6 +23,8 @@ def _milliseconds(fn: Callable[[], Any], grad_to_none: Sequence[Any]) -> float:
     fn()
     if torch and torch.cuda.is_initialized():
         torch.cuda.synchronize()
+    if torch and torch._C._get_privateuse1_backend_name() == "npu":
+        torch.npu.synchronize()
     toprope.synchronize()
     return (time.perf_counter() - start) * 1e3
 

@@ -3,7 +3,7 @@
 from types import SimpleNamespace
 from typing import Any
 
-from toprope.compat.torch_npu.npu import amp, memory, random, streams, utils  # noqa: F401
+from toprope.compat.torch_npu.npu import amp, graphs, memory, random, streams, utils  # noqa: F401
 from toprope.compat.torch_npu.npu.amp import (  # noqa: F401
     get_amp_supported_dtype,
     get_autocast_dtype,
@@ -11,12 +11,13 @@ from toprope.compat.torch_npu.npu.amp import (  # noqa: F401
     set_autocast_dtype,
     set_autocast_enabled,
 )
+from toprope.compat.torch_npu.npu.graphs import *  # noqa: F403
 from toprope.compat.torch_npu.npu.memory import *  # noqa: F403
 from toprope.compat.torch_npu.npu.random import *  # noqa: F403
 from toprope.compat.torch_npu.npu.streams import *  # noqa: F403
 from toprope.compat.torch_npu.npu.utils import *  # noqa: F403
 
-# Switches that trade precision or layout for speed on the chip. Here results always have full precision.
+# Switches that trade precision or layout for speed on the chip. Here they change nothing.
 matmul = SimpleNamespace(allow_hf32=False)
 conv = SimpleNamespace(allow_hf32=False)
 config = SimpleNamespace(allow_internal_format=False)
