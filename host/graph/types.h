@@ -1,10 +1,15 @@
 // Element types, formats and status codes, as operators' host code names them.
 #pragma once
 
+// Host code counts on these, and on `string` below.
+#include <array>
+#include <string>
+
 #include "toprope/api.h"
 
 namespace ge {
 
+using std::string;
 using graphStatus = uint32_t;
 using Status = uint32_t;
 using char_t = char;

@@ -70,6 +70,8 @@ TOPROPE_WORK_SIZES(RmsNorm, 2)
 TOPROPE_WORK_SIZES(LayerNorm, 3)
 TOPROPE_WORK_SIZES(AscendQuant, 2)
 TOPROPE_WORK_SIZES(AscendDequant, 2)
+TOPROPE_WORK_SIZES(AscendAntiQuant, 5)
+TOPROPE_WORK_SIZES(SelectWithBytesMask, 6)
 TOPROPE_WORK_SIZES(ReduceSum, 5)
 TOPROPE_WORK_SIZES(ReduceMax, 5)
 TOPROPE_WORK_SIZES(ReduceMin, 5)
@@ -77,7 +79,7 @@ TOPROPE_WORK_SIZES(ReduceMean, 5)
 
 enum class ReducePattern { AR, RA };
 
-#define TOPROPE_SOFTMAX_SIZES(name)                              \
+#define TOPROPE_EACH_WORK_SIZE(name)                             \
   template <class... Arguments>                                  \
   uint32_t Get##name##MaxTmpSize(const Arguments&... /*work*/) { \
     return toprope::host::kWorkBytes;                            \
@@ -86,9 +88,11 @@ enum class ReducePattern { AR, RA };
   uint32_t Get##name##MinTmpSize(const Arguments&... /*work*/) { \
     return toprope::host::kWorkBytes;                            \
   }
-TOPROPE_SOFTMAX_SIZES(SoftMax)
-TOPROPE_SOFTMAX_SIZES(SoftMaxFlashV2)
-TOPROPE_SOFTMAX_SIZES(SoftMaxGrad)
+TOPROPE_EACH_WORK_SIZE(SoftMax)
+TOPROPE_EACH_WORK_SIZE(SoftMaxFlash)
+TOPROPE_EACH_WORK_SIZE(SoftMaxFlashV2)
+TOPROPE_EACH_WORK_SIZE(SoftMaxGrad)
+TOPROPE_EACH_WORK_SIZE(SelectWithBytesMask)
 
 inline uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC& /*chip*/, uint32_t count, uint32_t /*bytes*/) {
   return 8 * count;

@@ -7,6 +7,7 @@
 
 #include "ascendc/matmul/tiling.h"
 #include "ascendc/position.h"
+#include "base/numbers.h"
 #include "register/tilingdata_base.h"
 #include "tiling/platform/platform_ascendc.h"
 
@@ -21,6 +22,7 @@ END_TILING_DATA_DEF
 namespace matmul_tiling {
 
 using AscendC::TPosition;
+using half = toprope::Half;
 enum class CubeFormat { ND, NZ, ND_ALIGN = 5, VECTOR = 7 };
 enum class MatrixTraverse { NOSET, FIRSTM, FIRSTN };
 enum class MatrixMadType { NORMAL, HF32 };
@@ -186,27 +188,30 @@ class MatmulApiTilingBase {
     tiling_.M = either(tiling_.M, all.m), tiling_.N = either(tiling_.N, all.n);
     tiling_.Ka = either(tiling_.Ka, all.k), tiling_.Kb = either(tiling_.Kb, all.k);
     tiling_.singleCoreM = part.m, tiling_.singleCoreN = part.n, tiling_.singleCoreK = part.k;
-    tiling_.usedCoreNum = parts(all.m, part.m) * parts(all.n, part.n) * parts(all.k, part.k);
+    tiling_.usedCoreNum = std::min<int64_t>(cores_, parts(all.m, part.m) * parts(all.n, part.n) * parts(all.k, part.k));
     tiling_.stepM = tiling_.stepN = tiling_.stepKa = tiling_.stepKb = tiling_.dbL0C = 1;
     tiling_.batchM = tiling_.batchN = tiling_.singleBatchM = tiling_.singleBatchN = 1;
     return choose_blocks(part);
   }
 
   // The part that is quickest for a core, counting what it must load. Many kernels have no code for a ragged last
-  // part, so an even split wins unless it is clearly slower.
+  // part, so an even split wins unless it is clearly slower. Only sizes that the caller fixes make more parts than
+  // cores: its kernel then gives each core several.
   Sizes split(Sizes all) const {
     const auto cut = [&](int64_t size, int64_t count, int64_t Sizes::*axis) {
       const int64_t unit = either(part_step_.*axis, either(fixed_block_.*axis, step()));
       const int64_t share = std::max(rounded(parts(size, count), unit), smallest_part_.*axis);
       return std::min(either(fixed_part_.*axis, share), size);
     };
-    const int64_t depth = std::min(either(fixed_part_.k, all.k), all.k), cores = cores_ / parts(all.k, depth);
+    const int64_t depth = std::min(either(fixed_part_.k, all.k), all.k);
+    const int64_t cores = std::max<int64_t>(cores_ / parts(all.k, depth), 1);
+    const int64_t fewest = parts(all.m, either(fixed_part_.m, all.m)) * parts(all.n, either(fixed_part_.n, all.n));
     Sizes best;
     double least = 0;
     for (int64_t down = 1; down <= cores; ++down) {
       for (int64_t across = 1; down * across <= cores; ++across) {
         const int64_t m = cut(all.m, down, &Sizes::m), n = cut(all.n, across, &Sizes::n);
-        if (parts(all.m, m) * parts(all.n, n) > cores || m > either(largest_part_.m, m) ||
+        if (parts(all.m, m) * parts(all.n, n) > std::max(cores, fewest) || m > either(largest_part_.m, m) ||
             n > either(largest_part_.n, n))
           continue;
         const double cost = static_cast<double>(m * n + 64 * (m + n)) * (all.m % m == 0 && all.n % n == 0 ? 1 : 1.25);

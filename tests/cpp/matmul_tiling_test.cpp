@@ -68,8 +68,24 @@ TEST(MatmulTiling, RefusesWhatCannotFit) {
   planner.SetFixSplit(128, 128, 512);
   EXPECT_EQ(planner.GetTiling(t), -1) << "L0A";
   planner.SetFixSplit();
-  planner.SetSingleShape(512);
+  planner.SetSingleRange(512);
   EXPECT_EQ(planner.GetTiling(t), -1) << "two parts for one core";
+}
+
+TEST(MatmulTiling, KeepsFixedPartsThatOutnumberTheCores) {
+  const auto plan = [](int32_t m, int32_t n, int32_t k) {
+    MultiCoreMatmulTiling planner(kChip);
+    planner.SetDim(4);
+    planner.SetOrgShape(512, 256, 128);
+    planner.SetSingleShape(m, n, k);
+    TCubeTiling t;
+    EXPECT_EQ(planner.GetTiling(t), 0);
+    return std::tuple(t.usedCoreNum, t.singleCoreM, t.singleCoreN, t.singleCoreK);
+  };
+  EXPECT_EQ(plan(64, 64, -1), std::tuple(4, 64, 64, 128));
+  EXPECT_EQ(plan(64, -1, -1), std::tuple(4, 64, 256, 128));
+  EXPECT_EQ(plan(256, -1, -1), std::tuple(4, 256, 128, 128));
+  EXPECT_EQ(plan(-1, -1, 16), std::tuple(4, 512, 256, 16));
 }
 
 }  // namespace
