@@ -29,6 +29,14 @@ ONLY_IN_CPP = {
     "TensorDesc",
     "PopStackBuffer",
     "ShapeInfo",
+    "Nop",
+    "MetricsProfStart",
+    "MetricsProfStop",
+    "PrintTimeStamp",
+    "SetNextTaskStart",
+    "WaitPreTaskEnd",
+    "SetMMRowMajor",
+    "SetMMColumnMajor",
 }
 
 
@@ -89,6 +97,7 @@ STRUCTS = {
     "MrgSort": "MrgSort4Info",
     "MrgSort4": "MrgSort4Info",
     "Pad": "PadParams",
+    "SelectWithBytesMask": "SelectWithBytesMaskShapeInfo",
     "Sum": "SumParams",
     "TransDataTo5HD": "TransDataTo5HDParams",
     "Transpose": "TransposeParamsExt",
@@ -117,7 +126,7 @@ TENSOR_TYPES = {
     **dict.fromkeys(("src_offset", "src1_pattern", "index", "Sort32.src1", "Extract.dst_index"), asc.uint32),
     **dict.fromkeys(("dst_index", "src_index", "ub_workspace", "AscendDequant.src"), asc.int32),
     **dict.fromkeys(("Compare.dst", "CompareScalar.dst"), asc.uint8),
-    "AscendQuant.dst": asc.int8,
+    **dict.fromkeys(("AscendQuant.dst", "AscendAntiQuant.src"), asc.int8),
     "finish": asc.language.dtypes.truth,
 }
 TENSORS = re.compile(
@@ -135,6 +144,8 @@ def plausible(function, form, parameter, x, counters):
     def tensor(dtype=element):
         return asc.LocalTensor(dtype, asc.TPosition.VECCALC, 0, 64)
 
+    if (kind, name) == ("SelectWithBytesMask", "src1"):
+        return 1
     if kind == "DataCachePreload" and name == "src":
         return whole(x).reinterpret_cast(asc.uint64)
     if name == "gm_workspace":

@@ -32,7 +32,8 @@ DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 # The checker is a third device for the tests under these paths. Each source that it meets is one more compile.
 CHECKED = (
     *(f"ascendc/test_{topic}.py" for topic in ("copy", "cores", "reduce", "mul_add", "statements")),
-    *(f"ascendc/library/test_library_{topic}.py" for topic in ("rows", "order", "shapes", "runtime")),
+    *(f"ascendc/library/test_library_{topic}.py" for topic in ("rows", "order", "shapes", "runtime", "conversions")),
+    "ascendc/library/test_vendor_names.py",
     "cube",
     "triton_language/test_memory.py",
     *(f"pypto/test_{topic}.py" for topic in ("jit", "loops", "random_kernels")),

@@ -26,7 +26,7 @@ struct Handshake {
 // A flag is one bit, so a second set waits until the first has been taken.
 template <bool kSets>
 TOPROPE_OUTLINE void pass_flag(Call call, Global workspace, int32_t block, int32_t event) {
-  const char* name = kSets ? "IBSet" : "IBWait";
+  const char* name = name_of(call.op);
   Rendezvous& meeting = rendezvous(call.site(), name);
   const int64_t slot = event * AscendC::GetBlockNum() * AscendC::GetSubBlockNum() + block;
   Handshake* flag = Handshake::at(call, workspace + slot * kBlockBytes);

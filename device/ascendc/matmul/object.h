@@ -191,6 +191,10 @@ class MatmulObject {
   TOPROPE_INLINE void SetSubBlockIdx(uint8_t /*index*/) {}
   TOPROPE_INLINE void SetLocalWorkspace(const LocalTensor<uint8_t>& /*room*/) {}
 
+  // These reach only the callbacks, which are refused.
+  TOPROPE_INLINE void SetSelfDefineData(uint64_t /*data*/) {}
+  TOPROPE_INLINE void SetUserDefInfo(uint64_t /*tiling*/) {}
+
  private:
   using Total = SumOf<SrcAT>;
 
