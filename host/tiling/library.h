@@ -115,7 +115,8 @@ void UnPadTilingFunc(const ge::Shape& shape, uint32_t /*work*/, uint32_t /*bytes
 
 template <class Tiling>
 void SoftMaxTilingFunc(const ge::Shape& shape, uint32_t /*bytes*/, uint32_t /*work*/, Tiling& tiling) {
-  toprope::host::set_fields(tiling, toprope::host::rows_of(shape), toprope::host::columns_of(shape));
+  const int64_t rows = toprope::host::rows_of(shape), columns = toprope::host::columns_of(shape);
+  toprope::host::set_fields(tiling, rows, columns, rows, columns);
 }
 
 template <class Tiling>

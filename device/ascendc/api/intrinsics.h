@@ -41,6 +41,25 @@ TOPROPE_DEFINE_RAW_COPY(copy_gm_to_ubuf, TOPROPE_AT(Byte, dst), TOPROPE_IN_GM(sr
 TOPROPE_DEFINE_RAW_COPY(copy_ubuf_to_gm, TOPROPE_IN_GM(dst), TOPROPE_AT(Byte, src))
 TOPROPE_DEFINE_RAW_COPY(copy_ubuf_to_ubuf, TOPROPE_AT(Byte, dst), TOPROPE_AT(Byte, src))
 
+// DataCopyPad. The number in the name sizes an element of padding, which SetPadValue gives, and only the way in has
+// any.
+#define TOPROPE_PADDED_COPY(name, type)                                                                     \
+  template <class Byte = type>                                                                              \
+  TOPROPE_INLINE void name(void* dst, const void* src, uint8_t /*stream*/, uint16_t rows, uint32_t bytes,   \
+                           [[maybe_unused]] uint8_t left, [[maybe_unused]] uint8_t right, uint32_t src_gap, \
+                           uint32_t dst_gap, TOPROPE_SITE)
+#define TOPROPE_DEFINE_PADDED_COPIES(bits)                                                                     \
+  TOPROPE_PADDED_COPY(copy_gm_to_ubuf_align_b##bits, uint##bits##_t) {                                         \
+    AscendC::DataCopyPad(TOPROPE_AT(Byte, dst), TOPROPE_IN_GM(src), {rows, bytes, src_gap, dst_gap, 0},        \
+                         {false, left, right, 0}, site);                                                       \
+  }                                                                                                            \
+  TOPROPE_PADDED_COPY(copy_ubuf_to_gm_align_b##bits, uint##bits##_t) {                                         \
+    AscendC::DataCopyPad(TOPROPE_IN_GM(dst), TOPROPE_AT(Byte, src), {rows, bytes, src_gap, dst_gap, 0}, site); \
+  }
+TOPROPE_DEFINE_PADDED_COPIES(8)
+TOPROPE_DEFINE_PADDED_COPIES(16)
+TOPROPE_DEFINE_PADDED_COPIES(32)
+
 #define TOPROPE_RAW_STRIDES uint16_t dst_block, uint16_t src_block, uint16_t dst_repeat, uint16_t src_repeat
 #define TOPROPE_RAW_TAIL 0, repeats, {dst_block, src_block, dst_repeat, src_repeat}, site
 

@@ -2,6 +2,7 @@
 #pragma once
 
 // Kernels count on the vendor's header for these.
+#include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <type_traits>

@@ -28,6 +28,14 @@ struct SoftmaxConfig {
 };
 inline constexpr SoftmaxConfig SOFTMAX_DEFAULT_CFG{};
 
+// The host's function, for a kernel that learns its shape as it runs.
+TOPROPE_INLINE constexpr SoftMaxTiling SoftMaxFlashV2TilingFunc(const SoftMaxShapeInfo& shape, uint32_t /*bytes*/,
+                                                                uint32_t /*statistic_bytes*/, uint32_t /*work*/,
+                                                                bool = false, bool = false, bool = false,
+                                                                bool = false) {
+  return {shape.srcM, shape.srcK, shape.srcM, shape.srcK};
+}
+
 }  // namespace AscendC
 
 namespace toprope::ascendc {

@@ -10,7 +10,7 @@ enum class TopKMode { TOPK_NORMAL, TOPK_NSMALL };
 #define TOPROPE_LIBRARY_TILINGS(BEGIN, FIELD, END)                                                \
   BEGIN(PadTiling)       FIELD(srcHeight) FIELD(srcWidth) FIELD(srcOriWidth) FIELD(reserved) END() \
   BEGIN(UnPadTiling)     FIELD(srcHeight) FIELD(srcWidth)                                   END() \
-  BEGIN(SoftMaxTiling)   FIELD(srcM) FIELD(srcK)                                            END() \
+  BEGIN(SoftMaxTiling)   FIELD(srcM) FIELD(srcK) FIELD(splitM) FIELD(splitK)                END() \
   BEGIN(TopkTiling)      FIELD(tmpLocalSize) FIELD(allDataSize)                             END() \
   BEGIN(RmsNormTiling)   FIELD(bLength) FIELD(sLength) FIELD(hLength) FIELD(originalHLength) END() \
   BEGIN(LayerNormTiling) FIELD(bLength) FIELD(sLength) FIELD(hLength) FIELD(originalHLength) END()

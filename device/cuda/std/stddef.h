@@ -1,3 +1,3 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>

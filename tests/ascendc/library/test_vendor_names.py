@@ -8,6 +8,7 @@ import pytest
 
 import toprope
 from support.ascendc import PRELUDE, Statements, load_text, random_image
+from support.devices import needs_nvrtc
 from support.programs import command
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -36,12 +37,21 @@ STATEMENTS = Statements(
         for name, (to, sources, rest, _) in RAW.items()
     }
     | {
+        ("padded", bits): f"""SetPadValue(uint{bits}_t(7)); __ubuf__ void* rows = (__ubuf__ void*)ub.GetPhyAddr();
+          copy_gm_to_ubuf_align_b{bits}(rows, gm.GetPhyAddr(), 0, 3, 20, 1, 2, 4, 1); PipeBarrier<PIPE_ALL>();
+          copy_ubuf_to_gm_align_b{bits}(gm[128].GetPhyAddr(), rows, 0, 3, 28, 0, 0, 1, 8)"""
+        for bits in (8, 16, 32)
+    }
+    | {
+        "softmax": """const SoftMaxTiling tiling = SoftMaxFlashV2TilingFunc({4, 64, 4, 64}, 4, 4, 1024);
+          SoftmaxFlashV2(AT(float, 0), AT(float, 4096), AT(float, 8192), AT(float, 0), {}, AT(float, 0), AT(float, 0),
+                         tiling)""",
         "bits": """const uint64_t x = mask[0];
           TRACE_START(1); MetricsProfStart(); WaitPreTaskEnd(); Nop<4>(); PrintTimeStamp(7); SetMMRowMajor();
           const int64_t found[] = {int64_t(sbitset0(x, p[0])), int64_t(sbitset1(x, p[0])), sff0(x), sff1(x), bcnt0(x),
                                    bcnt1(x), clz(x), sflbits(x)};
           for (int i = 0; i < 8; ++i) AT(int64_t, 0).SetValue(i, found[i]);
-          SetMMColumnMajor(); SetNextTaskStart(); MetricsProfStop(); TRACE_STOP(1)"""
+          SetMMColumnMajor(); SetNextTaskStart(); MetricsProfStop(); TRACE_STOP(1)""",
     }
 )
 
@@ -49,6 +59,7 @@ TURNS = """
 extern "C" __global__ __aicore__ void turns(GM_ADDR number, GM_ADDR workspace) {
   const LocalTensor<int32_t> work(TPosition::VECCALC, 0, 64), digits(TPosition::VECCALC, 256, 8);
   auto flags = At<int32_t>(workspace);
+  if (number == NULL) return;
   InitDetermineComputeWorkspace(flags, work);
   WaitPreBlock(flags, work);
   DataCopy(digits, At<int32_t>(number), 8);
@@ -127,10 +138,33 @@ def test_raw_intrinsics(device, name):
     np.testing.assert_array_equal(STATEMENTS.run(device, name, image).view(to)[:count], reference(*operands))
 
 
+@pytest.mark.parametrize("bits", [8, 16, 32])
+def test_raw_padded_copies(device, bits):
+    memory = IMAGE[:256].copy()
+    expected = memory.copy()
+    seven = np.array([7], f"uint{bits}").view(np.uint8)
+    for row in range(3):
+        padded = np.concatenate([seven, memory[24 * row :][:20], np.tile(seven, 8)])
+        expected[128 + 36 * row :][:28] = padded[:28]
+    STATEMENTS.run(device, ("padded", bits), IMAGE, memory=memory)
+    np.testing.assert_array_equal(memory, expected)
+
+
+def test_a_softmax_tiling_made_in_the_kernel(device):
+    x = IMAGE.view(np.float32)[:256].reshape(4, 64)
+    got = STATEMENTS.run(device, "softmax", IMAGE).view(np.float32)[:256].reshape(4, 64)
+    np.testing.assert_allclose(got, np.exp(x - x.max(1, keepdims=True)), rtol=1e-5, atol=1e-30)
+
+
 def test_cores_take_turns(device):
     number = device.put(np.zeros(8, np.int32))
     load_text(PRELUDE + TURNS).turns[7](number, device.put(np.full(56, 99, np.int32)))
     assert device.get(number)[0] == 1234567
+
+
+@needs_nvrtc
+def test_turns_compile_for_a_gpu():
+    assert load_text(PRELUDE + TURNS).turns.compile_for_gpu()[0].startswith(b"\x7fELF")
 
 
 def test_fixpipes_older_parameters(device):
