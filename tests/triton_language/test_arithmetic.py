@@ -174,3 +174,11 @@ def test_random_numbers(device):
     assert 0 <= actual["uniform"].min() < actual["uniform"].max() < 1
     moments = [actual["uniform"].mean(), actual["uniform"].var(), actual["normal"].mean(), actual["normal"].std()]
     np.testing.assert_allclose(moments, [1 / 2, 1 / 12, 0, 1], atol=0.05)
+
+
+def test_dtypes_compare_by_identity_too(device):
+    def body(x):
+        kinds = [(x.dtype, tl.float16), ((x / 2).dtype, tl.float32), (tl.get_int_dtype(8, signed=False), tl.uint8)]
+        return {"same": tl.to_tensor(all(actual is expected for actual, expected in kinds))}
+
+    assert compute(device, body, np.ones(2, np.float16))["same"]

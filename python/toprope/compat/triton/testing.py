@@ -51,6 +51,13 @@ def do_bench(
     return found[0] if len(found) == 1 else found
 
 
+def do_bench_cudagraph(
+    fn: Callable[[], Any], rep: float = 20, grad_to_none: Any = None, quantiles: Any = None, return_mode: str = "mean"
+) -> Any:
+    """It times plain calls, with their launches."""
+    return do_bench(fn, 0, rep, grad_to_none, quantiles, return_mode)
+
+
 def assert_close(x: Any, y: Any, atol: Any = None, rtol: Any = None, err_msg: str = "") -> None:
     import torch
 

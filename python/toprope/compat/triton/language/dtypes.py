@@ -140,10 +140,12 @@ class block_type(dtype):
         return block_type(element_ty, self.shape)
 
 
-int1, int8, int16, int32, int64, uint8, uint16, uint32, uint64 = map(dtype, _INTEGERS)
-float8e4nv, float8e5, float16, bfloat16, float32, float64 = map(dtype, _IR_FLOATS)
+# One object for each, since kernels compare them with `is`.
+_BY_NAME = {name: dtype(name) for name in (*_INTEGERS, *_IR_FLOATS)}
+int1, int8, int16, int32, int64, uint8, uint16, uint32, uint64 = (_BY_NAME[name] for name in _INTEGERS)
+float8e4nv, float8e5, float16, bfloat16, float32, float64 = (_BY_NAME[name] for name in _IR_FLOATS)
 float8e4b8, float8e4b15, float8e5b16, void = map(dtype, _FOREIGN)
-BY_IR_NAME = {kind.ir_name: kind for kind in map(dtype, [*_INTEGERS, *_IR_FLOATS])}
+BY_IR_NAME = {kind.ir_name: kind for kind in _BY_NAME.values()}
 
 
 class const:
@@ -207,7 +209,7 @@ pi32_t = pointer_type(int32)
 
 
 def get_int_dtype(bitwidth: int, signed: bool) -> dtype:
-    return dtype(f"{'' if signed or bitwidth == 1 else 'u'}int{bitwidth}")
+    return _BY_NAME[dtype(f"{'' if signed or bitwidth == 1 else 'u'}int{bitwidth}").name]
 
 
 def dtype_of_number(number: bool | int | float) -> dtype:
