@@ -20,8 +20,8 @@ NAMES = {
 LAUNCHES = 24  # of each kernel, which is compiled once
 
 
-def arguments(rng):
-    shapes = [rng.integers(0, 14, 2), rng.integers(0, 14, 2), rng.integers(12, 15, 2)]
+def arguments(rng, scale):
+    shapes = [rng.integers(least * scale, 28 * scale, 2) for least in (0, 0, 12)]
     matrices = [rng.integers(-9, 10, shape).astype(np.float32) for shape in shapes]
     return [rng.integers(-3, 9, SCALARS, np.int32), *matrices, np.full((SITES, SPAN), -77, np.int32)]
 
@@ -35,8 +35,8 @@ def recorded(kernel):
 
 @pytest.mark.parametrize("seed", fuzz_seeds("0:6"))
 def test_results(device, tmp_path, seed):
-    is_jit = seed % 2 == 0
-    text = write_kernel(seed, is_jit)
+    is_jit, scale = seed % 2 == 0, 40 if seed % 7 == 6 else 1
+    text = write_kernel(seed, is_jit, scale)
     (tmp_path / "kernel.py").write_text(text)
     kernel, model = (
         runpy.run_path(tmp_path / "kernel.py", NAMES | {"pypto": module})["kernel"] for module in (pypto, pypto_model)
@@ -45,8 +45,10 @@ def test_results(device, tmp_path, seed):
     pypto_model.is_jit.set(is_jit)
     rng = np.random.default_rng(seed)
     for number in range(LAUNCHES):
-        arrays = arguments(rng)
+        arrays = arguments(rng, scale)
         tensors = on(device, *map(torch.from_numpy, arrays))
+        if seed % 11 == 10:  # `y` is `x`.
+            arrays[2], tensors[2] = arrays[1], tensors[1]
         launch(*tensors)
         model(*map(pypto_model.Tensor, arrays))
         for name, tensor, array in zip(kernel.__annotations__, tensors, arrays, strict=True):

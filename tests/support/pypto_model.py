@@ -165,6 +165,10 @@ def amax(x, dim, keepdim):
     return Tensor(x.data.max(dim, keepdims=keepdim, initial=-np.inf))
 
 
+def tensor(shape, dtype):
+    return Tensor(np.full([*map(int, shape)], np.nan))
+
+
 def ones(*shape):
     return Tensor(np.ones(shape))
 
