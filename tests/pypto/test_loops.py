@@ -2,6 +2,7 @@
 
 import itertools
 
+import numpy as np
 import pytest
 import torch
 
@@ -145,7 +146,7 @@ def test_a_container_changes_only_in_the_region_that_made_it():
 
     @pypto.jit
     def kernel(x: Integers, choice):
-        before = {"items": []}
+        before, counts = {"items": []}, np.zeros(1)
         for i in pypto.loop(x.shape[0]):
             inside = []
             for k in range(3):
@@ -156,11 +157,77 @@ def test_a_container_changes_only_in_the_region_that_made_it():
                 outside.append(i)
             elif choice == 3 and i > 0:
                 inside.pop()
+            elif choice == 4:
+                del before["items"]
+            elif choice == 5:
+                counts[0] += 1
             x[i] = sum(inside)
 
     x = integers(0, 0, 0)
     kernel(x, 0)
     assert x.tolist() == [0, 3, 6]
-    for choice in (1, 2, 3):
-        with pytest.raises(pypto.ParserError, match="changes a list from outside a run-time loop or branch"):
+    for choice in range(1, 6):
+        with pytest.raises(pypto.ParserError, match=r"changes a \w+ from outside a run-time loop or branch"):
             kernel(x, choice)
+
+
+def test_a_write_through_a_name_that_is_a_copy_is_never_lost():
+    @pypto.jit
+    def kernel(x: pypto.Tensor([1, 16], FP32), flags: Integers, choice):
+        even, odd = pypto.zeros(1, 16), pypto.ones(1, 16)
+        for i in pypto.loop(flags.shape[0]):
+            chosen = even if flags[i] == 0 else x if choice == "argument" else odd
+            if choice == "reshape":
+                source = x + 1
+                pypto.reshape(source, [16], inplace=True)[0:] = x[0]
+                x[:] = source
+            else:
+                chosen[:] = chosen + 5
+                x[:] = chosen
+
+    for choice in ("local", "argument", "reshape"):
+        with pytest.raises(toprope.CompileError, match=r"misses what line \d+ wrote to it under another name"):
+            kernel(torch.zeros(1, 16), integers(0, 1), choice)
+
+
+@pytest.mark.parametrize("front_end", ["jit", "builder"])
+def test_an_inplace_reshape_in_a_loop_writes_its_source(device, front_end):
+    def body(x: Rows, out: Rows):
+        total = pypto.zeros(1, 16)
+        for i in pypto.loop(x.shape[0]):
+            flat = pypto.reshape(total, [16], inplace=True)
+            flat[0:] = flat + x[i]
+        out[0:, :] = total
+
+    x = torch.randint(9, (5, 16)).float()
+    assert torch.equal(launch(device, front_end, body, x, torch.zeros(1, 16))[1], x.sum(0, True))
+
+
+@pytest.mark.parametrize("front_end", ["jit", "builder"])
+def test_an_inner_loop_changes_tensors_from_two_levels(device, front_end):
+    def body(x: Rows, out: Rows):
+        total = pypto.zeros(1, 16)
+        for i in pypto.loop(x.shape[0]):
+            prefix = pypto.zeros(1, 16)
+            for j in pypto.loop(i + 1):
+                prefix[:] = prefix + x[j : j + 1, :]
+                total[:] = total + prefix
+        out[0:, :] = total
+
+    x = torch.randint(9, (5, 16)).float()
+    assert torch.equal(launch(device, front_end, body, x, torch.zeros(1, 16))[1][0], x.cumsum(0).cumsum(0).sum(0))
+
+
+def test_one_side_assigns_a_name_and_the_other_writes_through_it(device):
+    @pypto.jit
+    def kernel(x: Rows, out: Rows):
+        total = pypto.zeros(1, 16)
+        for i in pypto.loop(x.shape[0]):
+            if pypto.is_loop_begin(i):
+                total = x[i : i + 1, :]
+            else:
+                total[:] = total + x[i : i + 1, :]
+        out[0:, :] = total
+
+    x = torch.randint(9, (5, 16)).float()
+    assert torch.equal(run(device, kernel, x, torch.zeros(1, 16))[1], x.sum(0, True))

@@ -4,16 +4,17 @@ A variable that cannot be carried, because it is new or changes type, becomes un
 """
 
 from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, MutableSequence, MutableSet
 from typing import Any
+
+import numpy as np
 
 from toprope.frontend.language import IrValue, Staged, is_number, is_same
 from toprope.frontend.trace import UNBOUND, Journal, Unusable, Variable, current_trace
 
 _CHANGES = frozenset(
-    "add append appendleft clear discard extend insert pop popitem popleft remove reverse setdefault "  # noqa: SIM905
-    "sort update".split()
+    "__delitem__ __setitem__ add append appendleft clear discard extend fill insert pop popitem "  # noqa: SIM905
+    "popleft remove reverse setdefault sort update".split()
 )
 
 
@@ -93,7 +94,8 @@ def _holds(value: Any, part: Any) -> bool:
 def refuse_side_effect(function: Any) -> None:
     """A run-time region cannot carry what a method does to a container that may come from outside it."""
     trace, owner = current_trace(), getattr(function, "__self__", None)
-    if not trace.journals or not isinstance(owner, list | dict | set | deque) or function.__name__ not in _CHANGES:
+    is_container = isinstance(owner, MutableSequence | MutableMapping | MutableSet | np.ndarray)
+    if not trace.journals or not is_container or function.__name__ not in _CHANGES:
         return
     holders = [variable for scope in trace.scopes for variable in scope.values() if _holds(variable.raw, owner)]
     if not holders or any(variable.is_from_before(trace.journals[-1]) for variable in holders):
@@ -128,7 +130,17 @@ def _changes(body: Callable[[], None]) -> dict[Variable, Any]:
     body()
     for variable in journals[-1].before:
         variable.raw = _settled(variable.raw)
+    for learned in current_trace().carried_at.values():  # What the body made has no value once it is left.
+        learned[:] = [variable for variable in learned if variable.is_older_than(journals[-1])]
     return journals.pop().undo()
+
+
+def _values_after(changes: dict[Variable, Any], variables: Iterable[Variable]) -> list[Any]:
+    """A variable that one side of a branch leaves alone may hold something that it changes in place."""
+    before = Journal(before=changes).undo()
+    values = [variable.raw if variable in changes else _settled(variable.raw) for variable in variables]
+    Journal(before=before).undo()
+    return values
 
 
 def branch(condition: IrValue, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
@@ -140,8 +152,9 @@ def branch(condition: IrValue, then: Callable[[], None], otherwise: Callable[[],
     not_taken = _changes(otherwise)
     trace.at(*place)
     merged: dict[Variable, tuple[Any, Any]] = {}
-    for variable in {**taken, **not_taken}:
-        first, second = taken.get(variable, variable.raw), not_taken.get(variable, variable.raw)
+    changed = {**taken, **not_taken}
+    sides = _values_after(taken, changed), _values_after(not_taken, changed)
+    for variable, first, second in zip(changed, *sides, strict=True):
         if isinstance(first, Unusable) or isinstance(second, Unusable):
             one_sided = Unusable(f"has a value on only one side of the run-time branch at line {place[1]}")
             variable.set(next(filter(_has_own_reason, (first, second)), one_sided))

@@ -106,6 +106,7 @@ class Expressions:
                 changed[key] = value
                 control.replace_container(owner, changed, lambda new: self.bind(target.value, new))
             else:
+                control.refuse_side_effect(getattr(owner, "__setitem__", None))
                 owner[key] = value
         elif isinstance(target, ast.Attribute):
             owner = self.evaluate(target.value)

@@ -137,7 +137,9 @@ class _Call(Expressions):
     def _Delete(self, node: ast.Delete, todo: Todo) -> Todo:
         for target in node.targets:
             if isinstance(target, ast.Subscript):
-                del self.evaluate(target.value)[self.evaluate(target.slice)]
+                owner = self.evaluate(target.value)
+                control.refuse_side_effect(getattr(owner, "__delitem__", None))
+                del owner[self.evaluate(target.slice)]
             elif isinstance(target, ast.Attribute):
                 delattr(self.evaluate(target.value), target.attr)
         for name in assigned_names(node.targets):

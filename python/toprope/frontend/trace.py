@@ -40,9 +40,12 @@ class Variable:
             raise NameError(f"`{self.name}` {self.raw.reason}")
         return self.raw
 
+    def is_older_than(self, journal: "Journal") -> bool:
+        return self._born < journal.opened
+
     def is_from_before(self, journal: "Journal") -> bool:
         """Whether it still has the value that it had when the journal was opened."""
-        return self._born < journal.opened and self not in journal.before
+        return self.is_older_than(journal) and self not in journal.before
 
     def set(self, value: Any) -> None:
         trace = _current.get()

@@ -15,6 +15,7 @@ from toprope.compat.pypto.lowering.algebra import Dim
 from toprope.compat.pypto.lowering.contents import Content, Memory, Tile
 from toprope.errors import CompileError
 from toprope.frontend import Staged, Trace, Variable, current_trace, is_tracing
+from toprope.frontend.trace import Unusable
 
 # The `with pypto.function` block that is being recorded.
 recorder: ContextVar[Any] = ContextVar("recorder", default=None)
@@ -109,6 +110,9 @@ class Handle(Staged):
         self.state = Variable(name or "the tensor", None)
         self.birth: Birth | None = None
         self.place = ("", 0)  # that made it empty
+        # Tensors that Python would take for this one, or may, but whose content is their own. So are their twins.
+        self.twins: tuple[Handle, ...] = ()
+        self.missed = Variable("the tensor", None)  # Unusable once a twin has been written
 
     def hold(self, content: Content) -> None:
         """Give a new tensor its first content. A tile without a value is declared but not written."""
@@ -124,6 +128,8 @@ class Handle(Staged):
 
     @property
     def content(self) -> Any:
+        if self.missed.raw:
+            raise FeError(f"`{self.state.name}` {self.missed.raw.reason}")
         content = self.state.get()
         if content is None:
             raise FeError("this tensor is empty, or belongs to no kernel; move a value into it first")
@@ -133,16 +139,33 @@ class Handle(Staged):
         if self.birth and isinstance(self.content, Tile):
             context().lessons.in_memory.add(self.birth)
 
-    def _from(self, content: Any) -> Any:
+    def write(self, content: Content) -> None:
+        """Change the content in place. Its twins miss the change, so they can no longer be read."""
+        missed = f"misses what line {context().place[1]} wrote to it under another name"
+        advice = "a name that a run-time loop or branch assigns is a copy, as is a reshape of a tensor made in a loop"
+        twins = list(self.twins) if isinstance(content, Tile) else []
+        while twins:
+            twin = twins.pop()
+            if twin is self or twin.missed.raw:
+                continue
+            twins += twin.twins
+            if isinstance(twin.state.raw, Memory) and twin.state.raw.is_argument:
+                raise FeError(f"the argument `{twin.name}` {missed}; {advice}")
+            twin.missed.set(Unusable(f"{missed}; {advice}"))
+        if self.missed.raw:
+            self.missed.set(None)
+        self.state.set(content)
+
+    def _from(self, content: Any, *others: "Handle") -> Any:
         if content is None or content is self.state.raw:
             return content and self
         handle = type(self).__new__(type(self))
-        handle.__dict__.update(self.__dict__, birth=None)
-        handle.state = Variable(self.state.name, content)
+        handle.__dict__.update(self.__dict__, birth=None, twins=(self, *others))
+        handle.state, handle.missed = Variable(self.state.name, content), Variable("the tensor", self.missed.raw)
         return handle
 
     def _with(self, method: str, other: Any) -> Any:
-        mine, theirs = self.state.raw, other.state.raw if isinstance(other, Handle) else None
+        mine, theirs = self.state.raw, other.state.raw if isinstance(other, Handle) and not other.missed.raw else None
         return getattr(mine, method)(theirs) if isinstance(mine, Content) and isinstance(theirs, Content) else None
 
     def leaves(self) -> list[Any]:
@@ -157,7 +180,7 @@ class Handle(Staged):
         return self if other is self else self._from(self._with("accept", other))
 
     def joined(self, other: Any) -> Any:
-        return self._from(self._with("joined", other)) or self
+        return self._from(self._with("joined", other), other) or self
 
     def settled(self) -> Any:
         return self._from(self.state.raw.but()) if isinstance(self.state.raw, Tile) else self

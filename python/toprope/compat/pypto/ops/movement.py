@@ -54,7 +54,7 @@ def target_of(name: str, tensor: Any) -> Tile | Memory:
 
 def update(tensor: Tensor, content: Tile | Memory) -> None:
     if content is not tensor.content:
-        tensor.state.set(content)
+        tensor.write(content)
 
 
 def _require_same_format(name: str, source: Tile, out: Tensor) -> None:
@@ -97,7 +97,7 @@ def move(tensor: Tensor, other: Any) -> None:
     if target is None and context().loops and tensor.place[1]:
         context().lessons.first_moves.setdefault(tensor.place, (source.dtype, source.shape))
     if not isinstance(target, Memory):
-        return tensor.state.set(source)
+        return tensor.write(source)
     rules.require_same("move", source, target)
     _require_same_format("move", source, tensor)
     if source.shape != target.shape and product(source.shape) == product(target.shape):
@@ -129,7 +129,7 @@ def _resolved(shape: Sequence[Any], x: Tile | Memory) -> list[Any]:
 
 
 @operation
-def reshape(input: Any, shape: Sequence[Any], valid_shape: Any = None, inplace: bool = False) -> Tile | Memory:
+def reshape(input: Any, shape: Sequence[Any], valid_shape: Any = None, inplace: bool = False) -> Any:
     """With `valid_shape` the valid elements are laid, in row-major order, into that box. Without, all become valid."""
     source = content_of(input, "reshape")
     sizes = _resolved(shape, source)
@@ -139,12 +139,15 @@ def reshape(input: Any, shape: Sequence[Any], valid_shape: Any = None, inplace: 
         return source.but(shape=tuple(sizes), valid=tuple(sizes), varying=frozenset())
     if isinstance(source, Memory) and not valid_shape and source.valid == source.shape:
         return source.but(shape=tuple(sizes), valid=tuple(sizes)).loaded("reshape")
-    if inplace and not context().loops:
-        input.prefer_memory()
     x, sizes = source.loaded("reshape"), rules.static_shape("reshape", sizes)
     if valid_shape:
         return compacted(x, sizes, valid_box("reshape", valid_shape, sizes))
-    return Tile.of(builder().reshape(x.value, sizes), dtype=x.dtype)
+    reshaped = Tensor.make(Tile.of(builder().reshape(x.value, sizes), dtype=x.dtype))
+    if inplace and input.birth:
+        input.prefer_memory()
+    elif inplace:
+        reshaped.twins, input.twins = (input,), (reshaped, *input.twins)
+    return reshaped
 
 
 @operation
