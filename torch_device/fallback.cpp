@@ -1,6 +1,7 @@
 #include "fallback.h"
 
 #include <ATen/native/CPUFallback.h>
+#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
 
 #include <set>
 #include <span>
@@ -110,6 +111,11 @@ void run_portable_kernel(const Operator& op, Stack* stack) {
 
 void register_fallback() {
   library("_").fallback(boxed<run_anywhere>());
+  // Torch 2.9 has this for its own devices only.
+  constexpr c10::DispatchKey kAutograd = c10::DispatchKey::AutogradPrivateUse1;
+  if (!c10::Dispatcher::singleton().hasBackendFallbackForDispatchKey(kAutograd)) {
+    library("_", kAutograd).fallback(torch::autograd::basicAutogradNotImplementedFallback());
+  }
   torch::Library& aten = library("aten");
   // Torch prefers a composite kernel to a fallback, but the backing's own is quicker and gives the backing's results.
   std::set<std::string> names;

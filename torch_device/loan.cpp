@@ -96,8 +96,8 @@ at::Tensor Loan::take(const at::Tensor& result, c10::Device device) {
   }
   if (result.is_sparse()) return take_sparse(result, device);
   TORCH_CHECK_NOT_IMPLEMENTED(result.layout() == c10::kStrided && !result.is_quantized() && !result.is_nested(),
-                              "the npu has only dense and sparse COO tensors, and this result is a ",
-                              c10::highestPriorityBackendTypeId(result.key_set()), " one");
+                              "the npu has only dense and sparse COO tensors, and this result has the keys ",
+                              result.key_set());
   return laid_out_like(result, take(result.storage(), device), c10::DispatchKey::PrivateUse1);
 }
 

@@ -42,6 +42,7 @@ class FolderLock {
   int file_;
 };
 
+// `torch_folder` holds lib/ and include/.
 jit::Product build_npu(const std::string& torch_folder, const std::string& torch_version) {
   const fs::path folder = fs::path(jit::include_folder()).parent_path() / "share/torch_device";
   // One translation unit, since nearly all the time goes to torch's headers.

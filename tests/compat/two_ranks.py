@@ -16,6 +16,8 @@ def check_collectives(rank):
     assert x.tolist() == [3, 6]
     dist.all_reduce(x.add_(rank), dist.ReduceOp.AVG, async_op=True).wait()
     assert x.tolist() == [3.5, 6.5]
+    dist.reduce(x, 1)
+    assert x.tolist() == [[3.5, 6.5], [7, 13]][rank]
     x = values(rank, 9, rank + 5, 9)
     dist.broadcast(x[::2], 1)
     assert x.tolist() == [1, 9, 6, 9]
@@ -27,6 +29,9 @@ def check_collectives(rank):
     assert whole.tolist() == [[14, 8], [7, 16]][rank]
     dist.all_to_all_single(whole, values(0, 1) + 10 * rank)
     assert whole.tolist() == [rank, rank + 10]
+    parts = [values(0), values(0, 0)]
+    dist.all_to_all(parts, [values(*[rank + 5] * (rank + 1))] * 2)
+    assert torch.cat(parts).tolist() == [5, 6, 6]
     swap = [dist.P2POp(dist.irecv, whole, 1 - rank), dist.P2POp(dist.isend, values(rank, 4), 1 - rank)]
     for work in dist.batch_isend_irecv(swap):
         work.wait()

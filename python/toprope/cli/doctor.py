@@ -1,4 +1,4 @@
-"""Say what was found of the compiler, the GPU and the cache, and how to mend what was not."""
+"""Say what was found of the compiler, the GPU, the cache and torch, and how to mend what was not."""
 
 import argparse
 from collections.abc import Callable
@@ -27,6 +27,18 @@ def _chip() -> str:
     return f"{chip.name} on {_core.default_device()}: {chip.vector_cores} vector cores, {chip.ub_bytes} bytes of UB"
 
 
+def _npu() -> str:
+    try:
+        import torch
+    except ImportError as error:
+        raise toprope.Error(f"torch cannot be imported ({error}); kernels still run on numpy arrays") from None
+    from toprope.compat import npu_device
+
+    if not npu_device.is_installed():
+        npu_device.start()
+    return f"built for torch {torch.__version__}"
+
+
 def main(options: argparse.Namespace) -> int:
     from rich.console import Console
 
@@ -38,6 +50,7 @@ def main(options: argparse.Namespace) -> int:
         ("chip", _chip, True),
         ("NVRTC", _core.nvrtc_path, needs_gpu),
         ("GPU", lambda: _core.describe_gpu(0), needs_gpu),
+        ("npu", _npu, False),
     ]
     status = 0
     for name, probe, needed in probes:

@@ -40,9 +40,7 @@ def activate_children() -> None:
 def _add_npu_device() -> None:
     from toprope.compat import npu_device
 
-    npu_device.install()
-    if npu_device.is_installed():
-        npu_device.hide_cuda()
+    npu_device.activate()
 
 
 def _hide_triton_from_torch() -> None:

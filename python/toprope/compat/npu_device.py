@@ -10,6 +10,7 @@ import torch
 
 import toprope
 from toprope import _core
+from toprope.compat import imports
 
 DEVICE_COUNT = 8
 OLDEST_TORCH = "2.9"
@@ -27,23 +28,21 @@ def default_place() -> str:
     return "npu" if _is_installed else _core.default_device()
 
 
-def build() -> None:
-    """Build the device, or take it from the cache, and register it with torch."""
+def start() -> None:
+    """Build the C++, or take it from the cache, and register it with torch."""
     if torch.__version__ < OLDEST_TORCH:
         raise toprope.Error(f"the npu device needs torch {OLDEST_TORCH} or newer, and this is {torch.__version__}")
     if (other := torch._C._get_privateuse1_backend_name()) != "privateuseone":
         raise toprope.Error(f"torch has room for one added device, and '{other}' was added before Toprope's npu")
-    _core.npu.start(bytes(Path(torch.__file__).parent), str(torch.__version__))
+    # Conda's package links to a library outside it, and keeps the headers beside that.
+    library = (Path(torch.__file__).parent / "lib/libtorch_cpu.so").resolve()
+    _core.npu.start(bytes(library.parents[1]), str(torch.__version__))
 
 
 def install() -> None:
-    """Call it once. Without the device, a program can still launch kernels on host tensors."""
+    """Call it once."""
     global _is_installed
-    try:
-        build()
-    except toprope.Error as error:
-        _refuse_every_use(error)
-        return
+    start()
     _is_installed = True
     torch.utils.rename_privateuse1_backend("npu")
     from toprope.compat.torch_npu import _cells, _inductor, npu
@@ -52,6 +51,11 @@ def install() -> None:
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     _library.define("raise_kernel_fault() -> ()")
     _library.impl("raise_kernel_fault", toprope.synchronize, "CompositeExplicitAutograd")
+    # Otherwise `backward()` has a thread of its own, which Ctrl-C does not reach. Torch would also have none for the
+    # npu if the program had called it before activating.
+    torch.autograd.set_multithreading_enabled(False)
+    # That path makes nested tensors on any accelerator.
+    torch.backends.mha.set_fastpath_enabled(False)
     _cells.register()
     _inductor._install()
     if torch.distributed.is_available() and torch.distributed.is_gloo_available():
@@ -60,7 +64,17 @@ def install() -> None:
         _hccl.register()
 
 
-def hide_cuda() -> None:
+def activate() -> None:
+    """Without the device, a program can still launch kernels on host tensors."""
+    try:
+        install()
+    except toprope.Error as error:
+        _refuse_every_use(error)
+    else:
+        _hide_cuda()
+
+
+def _hide_cuda() -> None:
     """An Ascend machine has no CUDA, and torch has room for one accelerator. The device reaches its GPU from C++."""
 
     def refuse() -> NoReturn:
@@ -83,3 +97,4 @@ def _refuse_every_use(error: toprope.Error) -> None:
     torch.npu = sys.modules["torch.npu"] = ModuleType("torch.npu")
     torch.npu.__getattr__ = look_up
     torch.Tensor.npu = torch.nn.Module.npu = refuse
+    imports.around_import("toprope.compat.torch_npu.npu", refuse)

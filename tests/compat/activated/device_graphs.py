@@ -87,7 +87,7 @@ def test_a_captured_training_step():
     assert weight.tolist() == [0.25, 0.25]
 
 
-@pytest.mark.parametrize("read", [torch.Tensor.item, torch.nonzero])
+@pytest.mark.parametrize("read", [torch.Tensor.item, torch.nonzero, lambda _: torch.npu.synchronize()])
 def test_the_host_cannot_wait_inside_a_capture(read):
     x, graph = torch.ones(1, device="npu"), torch.npu.NPUGraph()
     with pytest.raises(RuntimeError, match="finished capture"):

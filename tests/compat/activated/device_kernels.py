@@ -80,6 +80,7 @@ def test_a_fault_is_raised_before_results_are_read(read):
     assert x.sum().item() == 0
 
 
+@pytest.mark.skipif(toprope._core.default_device() != "cpu", reason="the checker runs on the CPU")
 def test_the_checker_sees_npu_tensors():
     x, y = torch.zeros(4, device="npu"), torch.zeros(8, device="npu")
     with toprope.check() as report:

@@ -91,6 +91,13 @@ def test_a_module_and_its_gradients(name):
     assert_same(run(copy.deepcopy(module).npu(1), x.npu(1)), run(module, x), rtol=1e-2, atol=1e-2)
 
 
+def test_an_encoder_infers_on_padded_sequences():
+    encoder = nn.TransformerEncoder(MODULES["transformer"](), 1).eval().requires_grad_(False)
+    x, padding = torch.randn(2, 3, 16), torch.arange(3) > torch.tensor([[1], [2]])
+    expected = encoder(x, src_key_padding_mask=padding)
+    assert_same(encoder.npu(1)(x.npu(1), src_key_padding_mask=padding.npu(1)), expected, rtol=1e-4, atol=1e-4)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_attention_keeps_no_scores(dtype):
     x, kept = torch.randn(1, 2, 256, 16).to(dtype).requires_grad_(), []

@@ -32,6 +32,13 @@ def test_the_npu_is_the_only_accelerator():
         torch.ones(1, device="cuda")
 
 
+def test_tensor_types():
+    x = torch.npu.HalfTensor([1, 2])
+    assert (x.type(), x.tolist(), torch.npu.IntTensor(2, 3).shape) == ("torch.npu.HalfTensor", [1, 2], (2, 3))
+    assert isinstance(x.cpu().type(torch.npu.LongTensor), torch.npu.LongTensor)
+    assert not isinstance(x.cpu(), torch.npu.HalfTensor)
+
+
 def test_memory_is_counted_for_each_device():
     before, elsewhere = torch.npu.memory_allocated(6), torch.npu.memory_allocated(5)
     torch.npu.reset_peak_memory_stats(6)

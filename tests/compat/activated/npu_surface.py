@@ -41,8 +41,10 @@ def test_there_are_eight_devices():
 
 def test_the_chip_takes_dtypes_that_the_cpu_refuses():
     x = torch.rand(3, dtype=torch.int8, device="npu")
-    x[1] = 300
-    assert x.tolist() == [0, 44, 0]
+    assert x.tolist() == [0, 0, 0] and torch.scalar_tensor(300, dtype=torch.int8, device="npu") == 44
+    if torch.__version__ < "2.12":
+        x[1] = 300
+        assert x.tolist() == [0, 44, 0]
     assert (torch.tensor([True, False]).npu() // torch.tensor(True).npu()).tolist() == [True, False]
 
 

@@ -63,6 +63,14 @@ class ProcessGroupHCCL(dist.ProcessGroup):
     def getBackendName(self) -> str:
         return "hccl"
 
+    def alltoall(self, outputs: list[Any], inputs: list[Any], opts: Any = None) -> _Work:
+        """Gloo has only the form with one tensor each way."""
+        counts = [[part.numel() for part in parts] for parts in (outputs, inputs)]
+        received, sent = outputs[0].new_empty(sum(counts[0])), torch.cat([part.flatten() for part in inputs])
+        work = dist.all_to_all_single(received, sent, *counts, group=self, async_op=True)
+        pieces = [piece.view(part.shape) for piece, part in zip(received.split(counts[0]), outputs, strict=True)]
+        return _Work(work, outputs, pieces, 1)
+
     def _run(self, name: str, *args: Any, **kwargs: Any) -> _Work:
         on_host, named_on_host = pytree.tree_map_only(torch.Tensor, _to_host, (args, kwargs))
         divisor = 1
@@ -71,12 +79,14 @@ class ProcessGroupHCCL(dist.ProcessGroup):
             if hasattr(options, "reduceOp") and options.reduceOp == dist.ReduceOp.AVG:
                 options.reduceOp, divisor = dist.ReduceOp.SUM, self.size()
         work = getattr(self._host_group, name)(*on_host, **named_on_host)
-        written = 0 if name in ("send", "barrier") else 1
+        is_bystander = name == "reduce" and getattr(args[-1], "rootRank", self.rank()) != self.rank()
+        written = 0 if name in ("send", "barrier") or is_bystander else 1
         return _Work(work, pytree.tree_leaves(args[:written]), pytree.tree_leaves(on_host[:written]), divisor)
 
 
 def register() -> None:
     for name in filter(_COLLECTIVES.match, dir(dist.ProcessGroup)):
-        setattr(ProcessGroupHCCL, name, functools.partialmethod(ProcessGroupHCCL._run, name))
+        if name not in vars(ProcessGroupHCCL):
+            setattr(ProcessGroupHCCL, name, functools.partialmethod(ProcessGroupHCCL._run, name))
     dist.Backend.register_backend("hccl", ProcessGroupHCCL, devices=["npu"])
     dist.is_hccl_available = lambda: True

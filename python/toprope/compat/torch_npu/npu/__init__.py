@@ -15,6 +15,7 @@ from toprope.compat.torch_npu.npu.graphs import *  # noqa: F403
 from toprope.compat.torch_npu.npu.memory import *  # noqa: F403
 from toprope.compat.torch_npu.npu.random import *  # noqa: F403
 from toprope.compat.torch_npu.npu.streams import *  # noqa: F403
+from toprope.compat.torch_npu.npu.tensor_types import *  # noqa: F403
 from toprope.compat.torch_npu.npu.utils import *  # noqa: F403
 
 # Switches that trade precision or layout for speed on the chip. Here they change nothing.

@@ -72,13 +72,15 @@ class _Capture(TorchDispatchMode):
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         # Inference mode hands over composite operators whole, and those may or may not give a view.
-        if op.has_kernel_for_dispatch_key("CompositeImplicitAutograd"):
+        has_kernel = op.has_kernel_for_dispatch_key
+        if has_kernel("CompositeImplicitAutograd") and not has_kernel("PrivateUse1"):
             with self:
                 return op.decompose(*args, **kwargs)
         inputs = _tensors((args, kwargs))
         if any(x.is_npu for x in inputs):
             self._refuse_waiting(op)
-        moves_no_data = op.is_view or torch.Tag.inplace_view in op.tags or "empty" in op.__name__
+        only_allocates = op.name().startswith(("aten::empty", "aten::new_empty"))
+        moves_no_data = op.is_view or torch.Tag.inplace_view in op.tags or only_allocates
         if not moves_no_data:
             self._save(self._written(op, args, kwargs))
         frozen_args, frozen_kwargs = _frozen((args, kwargs))

@@ -78,6 +78,8 @@ class device_of(device):
 
 
 def synchronize(device: Any = None) -> None:
+    if torch.npu.is_current_stream_capturing():
+        raise RuntimeError("synchronize() cannot be captured in a graph; run the code once before, so that it is tuned")
     torch.accelerator.synchronize(_get_device_index(device))
     toprope.synchronize()  # A launch on host tensors may have started the GPU before torch did.
 

@@ -1,5 +1,6 @@
 """`triton.backends.ascend.driver`: what programs ask about the device before they choose a grid."""
 
+import sys
 from typing import Any
 
 import toprope
@@ -22,6 +23,11 @@ class NPUUtils:
         return toprope.chip().vector_cores
 
 
+def _has_npu() -> bool:
+    """False without activation, and before the program has imported torch."""
+    return hasattr(sys.modules.get("torch"), "npu")
+
+
 class NPUDriver:
     utils = NPUUtils()
 
@@ -38,10 +44,11 @@ class NPUDriver:
         return npu
 
     def get_current_device(self) -> int:
-        return self.get_device_interface().current_device()
+        return self.get_device_interface().current_device() if _has_npu() else 0
 
     def set_current_device(self, device: Any) -> None:
-        self.get_device_interface().set_device(device)
+        if _has_npu():
+            self.get_device_interface().set_device(device)
 
     def get_active_torch_device(self) -> Any:
         import torch
