@@ -85,6 +85,37 @@ struct Reducer {
   }
 };
 
+// A float sum of a long line. Its rounding grows with the length of a chain, so the chains start anew now and then.
+template <class T, int kLanes>
+struct BlockedSum {
+  static constexpr int kBlock = 32;
+  struct Add {
+    template <class V>
+    TOPROPE_INLINE V operator()(V a, V b) const {
+      return a + b;
+    }
+  };
+
+  Reducer<T, kLanes, 4, Add> block{-T{}, {}};
+  Lanes<T, kLanes> earlier = block.partials[0];
+  int room = kBlock;
+
+  TOPROPE_INLINE void push(Lanes<T, kLanes> x) {
+    block.push(x);
+    if (TOPROPE_LIKELY(--room > 0)) return;
+    earlier += (block.partials[0] + block.partials[1]) + (block.partials[2] + block.partials[3]);
+    block = {-T{}, {}};
+    room = kBlock;
+  }
+
+  TOPROPE_INLINE void add_more(Lanes<T, kLanes> x, int count) { block.add_more(x, count); }
+
+  TOPROPE_INLINE T total() {
+    block.push(earlier);
+    return block.total();
+  }
+};
+
 template <class Absorb>
 TOPROPE_INLINE void scan(int lines, int length, Absorb absorb) {
   for (int line = 0; line < lines; ++line) {

@@ -13,6 +13,7 @@ namespace {
 
 // In a shorter row, each sum would wait for its own store.
 constexpr int64_t kLeastSlotsOfLongRow = 8;
+constexpr int64_t kMostSlotsOfPlainSum = 64;
 
 std::string identity_of(const Op& op) {
   return literal(identity(op.fn, op.result()->type.dtype), op.result()->type.dtype);
@@ -55,7 +56,10 @@ void reduce_rows(Context& context, const Op& op) {
     Elements elements(sweep);
     sweep.each_row([&] {
       const int64_t ways = context.target.cuda ? std::min(rows.across, kWarp) : rows.column_slots() >= 16 ? 4 : 1;
-      const std::string reducer = declare_reducer(code, op, rows.lanes, ways);
+      const bool is_blocked = !context.target.cuda && op.fn == Fn::Add && is_float(type.dtype) &&
+                              rows.column_slots() > kMostSlotsOfPlainSum;
+      const std::string reducer = is_blocked ? code.fresh_name() : declare_reducer(code, op, rows.lanes, ways);
+      if (is_blocked) code.line("BlockedSum<{}, {}> {};", element_type(type.dtype), rows.lanes, reducer);
       if (!end.empty()) code.line("{} {}{{}};", sweep.lanes_type(type.dtype), last);
       sweep.each_column([&] {
         if (filled != nullptr) {

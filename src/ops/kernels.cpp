@@ -19,21 +19,29 @@ void add_scalar(Tiles& tiles) {
   tiles.store(x + (tiles.has(2) ? tiles.load(2) : tiles.number()));
 }
 
-// For each row, 1 / sqrt(mean(x * x) + eps).
-Expression inverse_root_mean_square(Tiles& tiles, const std::function<Expression()>& term) {
-  const Expression mean = tiles.mean_of_rows([&] {
+Expression mean_square(Tiles& tiles, const std::function<Expression()>& term) {
+  return tiles.mean_of_rows([&] {
     const Expression x = term();
     return x * x;
   });
-  return {&tiles, tiles.map(ir::Fn::Rsqrt, {(mean + tiles.number()).value})};
 }
 
-// The variance is taken about the mean, which keeps it exact in rows that lie far from zero.
+// 1 / sqrt(x + eps).
+Expression inverse_root(Tiles& tiles, Expression x) {
+  return {&tiles, tiles.map(ir::Fn::Rsqrt, {(x + tiles.number()).value})};
+}
+
+// A float32 sum loses the spread of a row that lies far from zero, and a float32 mean is off by more than that spread.
+// So the sum is taken about a typical element, and the mean is kept as a float and what that leaves out.
 void layernorm_scale_shift(Tiles& tiles) {
-  const Expression mean = tiles.mean_of_rows([&] { return tiles.load(1); });
-  const Expression factor = inverse_root_mean_square(tiles, [&] { return tiles.zero_outside(tiles.load(1) - mean); });
+  const auto about = [&](Expression centre) { return tiles.zero_outside(tiles.load(1) - centre); };
+  const Expression typical = tiles.typical_of_rows(1);
+  const Expression distance = tiles.mean_of_rows([&] { return about(typical); });
+  const Expression mean = typical + distance, rest = distance - (mean - typical);
+  const Expression variance = mean_square(tiles, [&] { return about(mean); }) - rest * rest;
+  const Expression factor = inverse_root(tiles, variance), correction = (rest.like(0) - rest) * factor;
   tiles.along_rows([&] {
-    Expression y = (tiles.load(1) - mean) * factor;
+    Expression y{&tiles, tiles.map(ir::Fn::Fma, {(tiles.load(1) - mean).value, factor.value, correction.value})};
     if (tiles.has(4)) y = y * tiles.load(4);
     if (tiles.has(5)) y = y + tiles.load(5);
     const Expression scale = tiles.load(2), shift = tiles.load(3);
@@ -42,7 +50,7 @@ void layernorm_scale_shift(Tiles& tiles) {
 }
 
 void rms_norm(Tiles& tiles) {
-  const Expression factor = inverse_root_mean_square(tiles, [&] { return tiles.load(1); });
+  const Expression factor = inverse_root(tiles, mean_square(tiles, [&] { return tiles.load(1); }));
   tiles.along_rows([&] {
     const Expression y = tiles.load(1) * factor;
     tiles.store(tiles.has(2) ? y * tiles.load(2) : y);

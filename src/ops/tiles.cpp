@@ -117,6 +117,20 @@ Value* Tiles::begin_columns() {
   return begin_for(columns_.like(0).value, columns_.value, columns_.like(tiling_.columns).value);
 }
 
+Expression Tiles::typical_of_rows(int tensor) {
+  // A GPU then waits for the tile and for these at once. The CPU does better to load the tile as it sums it.
+  if (form_.gpu >= 0 && !tiling_.loops) load(tensor);
+  const Tensor& own = tensors_[tensor];
+  const auto element = [&](Expression column) {
+    Value* place = offset(own.start, (column * own.column_stride).value);
+    if (tiling_.rows > 1) place = offset(place, (along(0).to(Int64) * own.row_stride).value);
+    return wrap(Builder::load(place, row_exists_.value, nullptr)).to(Float32);
+  };
+  const Expression first = element(columns_.like(0)), middle = element(columns_.map(Fn::Shr, columns_.like(1)));
+  const Expression last = element(columns_ - columns_.like(1));
+  return first.map(Fn::Min, middle).map(Fn::Max, first.map(Fn::Max, middle).map(Fn::Min, last));
+}
+
 Expression Tiles::mean_of_rows(const std::function<Expression()>& term) {
   const auto sums = [&] {
     Expression terms = term();
@@ -134,8 +148,7 @@ Expression Tiles::mean_of_rows(const std::function<Expression()>& term) {
   } else {
     total = sums();
   }
-  const Expression count = columns_.to(Float32);
-  return wrap(reshape((total * (count.like(1) / count)).value, {tiling_.rows, 1}));
+  return wrap(reshape((total / columns_.to(Float32)).value, {tiling_.rows, 1}));
 }
 
 void Tiles::along_rows(const std::function<void()>& body) {

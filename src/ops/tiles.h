@@ -43,6 +43,8 @@ class Tiles : public ir::Builder {
   Pair load_pairs(int tensor);
   void store_pairs(Pair result);
 
+  // For a norm: the median of each row's first, middle and last elements, which one outlier does not move far.
+  Expression typical_of_rows(int tensor);
   // For a norm. Each calls its function once, for a tile that stands for all those of the rows in turn.
   Expression mean_of_rows(const std::function<Expression()>& term);
   void along_rows(const std::function<void()>& body);

@@ -43,6 +43,39 @@ def test_gradients_are_those_of_the_plain_forms(plain_device):
             torch.testing.assert_close(gradients(function, arguments), wanted, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize("alias", [lambda x: x, lambda x: x[:]], ids=["itself", "a view"])
+def test_gradients_pass_through_an_out_that_is_any_input(plain_device, alias):
+    for name, arguments in samples(plain_device.name):
+        shape = arguments[0].shape
+        if name != "index_add":
+            arguments = [torch.randn(shape, device=x.device) if torch.is_tensor(x) else x for x in arguments]
+        if name == "layernorm_scale_shift":
+            arguments = arguments[:3]
+        if name == "rms_norm":
+            arguments = [x[0, 0] for x in arguments]
+        wanted = gradients(PLAIN[name], arguments)
+        for place, x in enumerate(arguments):
+            if torch.is_tensor(x) and x.shape == arguments[0].shape:
+
+                def overwriting(*leaves, name=name, place=place):
+                    inputs = [x * 1 for x in leaves[: place + 1]]
+                    return getattr(ops, name)(*inputs, *leaves[place + 1 :], out=alias(inputs[place]))
+
+                torch.testing.assert_close(gradients(overwriting, arguments), wanted, rtol=1e-4, atol=1e-4)
+
+
+def test_a_compiled_graph_has_gradients_through_out():
+    def overwriting(x, weight):
+        x = x * 1
+        return ops.rms_norm(x, weight, out=x)
+
+    arguments, compiled = (
+        (torch.randn(3, 8), torch.randn(8)),
+        torch.compile(overwriting, fullgraph=True, backend="aot_eager"),
+    )
+    torch.testing.assert_close(gradients(compiled, arguments), gradients(PLAIN["rms_norm"], arguments))
+
+
 def test_a_gradient_has_its_inputs_dtype():
     arguments = torch.randn(3, 8).bfloat16(), torch.randn(3, 8).bfloat16(), torch.randn(8)
     assert [x.dtype for x in gradients(ops.mul_add, arguments)[1]] == [x.dtype for x in arguments]

@@ -98,6 +98,10 @@ def index_add_(target: T, dim: int, index: T, source: T, alpha: float = 1) -> T:
 def _dispatch(name: str, out: Any, *arguments: Any) -> Any:
     import torch
 
+    from toprope.ops import torch_library
+
+    if out is not None:
+        arguments = torch_library.safe_from(out, name, arguments)
     result = getattr(torch.ops.toprope, name)(*arguments)
     if out is None:
         return result

@@ -70,7 +70,8 @@ def _layernorm_scale_shift(
     g: Tensor, x: Tensor, scale: Tensor, shift: torch.Size, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> Gradients:
     g, scale_shape = g.float(), modulation_shape(x.shape, scale.shape)
-    y, back = _normalized(_centred(x.float()), eps)
+    # The second pass takes out the rounding of the first mean, which may be larger than the row's spread.
+    y, back = _normalized(_centred(_centred(x.float())), eps)
     inner = g * (1 + scale.float().reshape(scale_shape))
 
     def of_scale() -> Tensor:

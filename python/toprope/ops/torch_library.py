@@ -91,6 +91,19 @@ def _recording(name: str, derivative: gradients.Derivative) -> Callable[..., Any
     return kernel
 
 
+def safe_from(out: Any, name: str, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The arguments, with a copy of each that the backward pass needs and a write to `out` would spoil."""
+    if not (torch.is_grad_enabled() and any(isinstance(x, torch.Tensor) and x.requires_grad for x in arguments)):
+        return arguments
+
+    def is_at_risk(x: Any) -> bool:
+        # A compiler cannot ask, and drops the copies that it does not need.
+        return isinstance(x, torch.Tensor) and (torch.compiler.is_compiling() or torch._C._is_alias_of(x, out))
+
+    saved = _OPERATORS[name][2].saved
+    return tuple(x.clone() if place in saved and is_at_risk(x) else x for place, x in enumerate(arguments))
+
+
 def _add_in_place(target: Any, dim: int, index: Any, source: Any, alpha: float = 1) -> None:
     _kernels.index_add(target, dim, index, source, alpha, target)
 

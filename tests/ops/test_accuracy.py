@@ -1,0 +1,82 @@
+"""Results and gradients on badly conditioned rows are as near to float64's as torch's own, within a factor of two."""
+
+import pytest
+import torch
+
+from support.operators import PLAIN
+from toprope import ops
+
+ROWS = 8
+
+
+def hard_rows(width):
+    """Named tensors of [ROWS, width] in float64."""
+    noise, levels = torch.randn(ROWS, width).double(), torch.logspace(-2, 4.3, ROWS).double()[:, None] * 1.2345
+    yield "ordinary", noise
+    yield "constant", levels.expand(ROWS, width)
+    yield "far from zero", 3000 + noise * levels / 1e3
+    yield "two neighbouring floats", 4096 + (noise > 2) * 2.0**-11
+    yield "huge", noise * 1e15
+    yield "huge and constant", levels.expand(ROWS, width) * 1e11
+    yield "tiny", noise * 1e-15
+    yield "cancelling", noise + 1e4 * (-1) ** torch.arange(width)
+    for place in (0, width // 2, width // 3):
+        spike = (torch.arange(width) == place) * 2e4
+        yield f"an outlier at {place}", noise + spike
+        yield f"a hole at {place}", noise / 100 + 2e4 - spike
+
+
+def calls(x):
+    def new(*shape):
+        return torch.randn(shape).to(x)
+
+    width = x.shape[1]
+    yield "muls_add", (x, -x.flip(0) * 0.3, 0.3)
+    yield "mul_add", (x, -x, 1 + new(width) / 100)
+    yield "add_scalar", (x, -x.flatten()[-1:])
+    yield "layernorm_scale_shift", (x, new(width), new(width))
+    yield "layernorm_scale_shift", (x, new(width) * 0, new(width) * 0, new(width), new(width) * 0, 1e-6)
+    yield "rms_norm", (x, new(width))
+    yield "rope", (x, new(width).cos(), new(width).sin())
+    yield "index_add", (x, 0, torch.arange(ROWS, device=x.device) % 3, -x.flip(0), 0.5)
+
+
+def outcomes(function, arguments, weights, dtype):
+    """The result, and the gradient of each float argument."""
+    is_float = [torch.is_tensor(x) and x.is_floating_point() for x in arguments]
+    arguments = [
+        x.detach().to(dtype).requires_grad_() if own else x for x, own in zip(arguments, is_float, strict=True)
+    ]
+    result = function(*arguments)
+    leaves = [x for x, own in zip(arguments, is_float, strict=True) if own]
+    return [result.detach(), *torch.autograd.grad(result, leaves, weights.to(dtype))]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "width"),
+    [*((torch.float32, width) for width in (6, 100, 500, 3000, 8192, 20000)), (torch.bfloat16, 3072)],
+)
+def test_errors_are_within_twice_torchs(plain_device, dtype, width):
+    """Torch may be exact by luck, so an error of three units in the last place of the largest value always passes."""
+    failures = []
+    for kind, rows in hard_rows(width):
+        x = rows.to(plain_device.name, dtype).contiguous()
+        weights = torch.randn_like(x)
+        for name, arguments in calls(x):
+            ways = (getattr(ops, name), dtype), (PLAIN[name], dtype), (PLAIN[name], torch.float64)
+            found = [outcomes(function, arguments, weights, own) for function, own in ways]
+            for place, (ours, torchs, true) in enumerate(zip(*found, strict=True)):
+                error, allowed = (ours - true).abs().max(), 2 * (torchs - true).abs().max()
+                unit = torch.finfo(dtype).eps * true.abs().max()
+                if not error <= max(allowed.nan_to_num(torch.inf), 3 * unit):
+                    failures.append(
+                        f"{name}[{place}], {kind}: {error / unit:.1f} units, torch {allowed / unit / 2:.1f}"
+                    )
+    assert not failures, "\n".join(failures)
+
+
+@pytest.mark.parametrize("width", [1, 7, 500, 3000, 20000])
+def test_a_constant_row_is_normalised_to_zero(plain_device, width):
+    x = torch.logspace(-30, 38, 200, device=plain_device.name)[:, None].repeat(1, width)
+    zero = torch.zeros_like(x[0])
+    assert not ops.layernorm_scale_shift(x, zero, zero, eps=1e-12).any()
