@@ -5,8 +5,8 @@
 
 namespace toprope::tile {
 
-template <class T, int kSpans>
-TOPROPE_INLINE bool admits_atomic(uint64_t address, Access<kSpans> access) {
+template <class T, class Access>
+TOPROPE_INLINE bool admits_atomic(uint64_t address, Access access) {
   if (TOPROPE_LIKELY(access.holds(address, sizeof(T)) && address % sizeof(T) == 0)) return true;
   miss_out_of_line(address, kLogSize<T>, access);
   return false;
@@ -18,8 +18,8 @@ TOPROPE_INLINE bool same_bits(T a, Exactly<T> b) {
 }
 
 // Replaces the element by change(element).
-template <class T, int kSpans, class Change>
-TOPROPE_INLINE T atomic_update(uint64_t address, Access<kSpans> access, Change change) {
+template <class T, class Access, class Change>
+TOPROPE_INLINE T atomic_update(uint64_t address, Access access, Change change) {
   using Bits = Unsigned<sizeof(T)>;
   if (!admits_atomic<T>(address, access)) return 0;
 #if TOPROPE_CUDA
@@ -44,8 +44,8 @@ TOPROPE_INLINE T atomic_update(uint64_t address, Access<kSpans> access, Change c
 }
 
 // For integers and floats of 4 or 8 bytes.
-template <class T, int kSpans>
-TOPROPE_INLINE T atomic_add(uint64_t address, Access<kSpans> access, T amount) {
+template <class T, class Access>
+TOPROPE_INLINE T atomic_add(uint64_t address, Access access, T amount) {
 #if TOPROPE_CUDA
   using Native = Choose<kIsInteger<T> && sizeof(T) == 8, unsigned long long, T>;
   return admits_atomic<T>(address, access) ? atomicAdd(reinterpret_cast<Native*>(memory_at(address)), Native(amount))
@@ -55,8 +55,8 @@ TOPROPE_INLINE T atomic_add(uint64_t address, Access<kSpans> access, T amount) {
 #endif
 }
 
-template <class T, int kSpans>
-TOPROPE_INLINE T load_volatile(uint64_t address, Access<kSpans> access) {
+template <class T, class Access>
+TOPROPE_INLINE T load_volatile(uint64_t address, Access access) {
   return admits_atomic<T>(address, access) ? *reinterpret_cast<volatile T*>(memory_at(address)) : 0;
 }
 

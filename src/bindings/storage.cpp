@@ -10,7 +10,7 @@ namespace nb = nanobind;
 namespace toprope::bindings {
 namespace {
 
-// A method without arguments, looked up once. A warm launch calls three of them for each tensor, so one that is
+// A method without arguments, looked up once. A warm launch calls two or three of them for each tensor, so one that is
 // written in C is called directly.
 class Method {
  public:
@@ -69,6 +69,7 @@ void widen_to_torch_storage(const Owner& owner, nb::handle tensor, const char* n
   const nb::object storage = owner.storage(tensor);
   static const Method count_bytes(storage.type(), "nbytes");
   const int64_t bytes = PyLong_AsLongLong(count_bytes(storage).ptr());
+  if (bytes == view.span_end) return;
   const int64_t offset = PyLong_AsLongLong(owner.offset(tensor).ptr()) * view.item_bytes;
   if (!widen(view, -offset, bytes)) {
     fail("argument '{}' needs {} bytes of its storage, which has {}", name, offset + view.span_end, bytes);

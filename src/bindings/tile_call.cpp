@@ -21,11 +21,6 @@ const TensorView* TileCall::add_tensor(nb::handle object, const char* name) {
   TensorView& view = views_[tensors_];
   if (!reader_.read(object, name, view)) return nullptr;
   find_storage(object, name, view);
-  static const bool whole_storage = environment("TOPROPE_WHOLE_STORAGE", "0") != "0";
-  if (whole_storage) {
-    view.span_begin -= std::exchange(view.bytes_before, 0);
-    view.span_end += std::exchange(view.bytes_after, 0);
-  }
   objects_[tensors_++] = object.ptr();
   storage_.operands[count_++] = {&view, 0};
   return &view;

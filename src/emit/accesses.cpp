@@ -42,6 +42,7 @@ std::optional<std::string> Elements::clear_row(const Op& op, const Point& point)
   const std::optional<Ramp> pointers = ramp(op.operands[0], *start);
   if (!pointers || !pointers->conditions.empty() || pointers->stride != element_bytes(op)) return std::nullopt;
   if (!is_true_in_clear_columns(op.operands[1], point)) return std::nullopt;
+  if (pointers->part) sweep_.limit_clear_columns(pointers->part->text() + ".exact_lanes()");
   if (context_.target.is_trusted) return pointers->first;
   sweep_.limit_clear_columns(
       fmt::format("{}.bytes_from({}) / {}", context_.access(op), pointers->first, element_bytes(op)));
@@ -55,8 +56,7 @@ std::string Elements::address_in(const std::string& row, const Op& op) const {
 DirectAccess Elements::direct_access(const Op& op, const Point& point, bool is_shared) {
   const std::optional<Ramp> pointers = ramp(op.operands[0], point);
   if (!pointers) return {};
-  Texts conditions = all_true(op.operands[1], point);
-  conditions.insert(conditions.end(), pointers->conditions.begin(), pointers->conditions.end());
+  Texts conditions = all_true(op.operands[1], point) + pointers->conditions + exactness(*pointers);
   if (!is_shared && pointers->stride != element_bytes(op))
     conditions.push_back(fmt::format("{} == {}", pointers->stride, element_bytes(op)));
   if (!sweep_.remaining().empty()) conditions.push_back(fmt::format("{} >= {}", sweep_.remaining(), sweep_.lanes()));
@@ -72,12 +72,12 @@ std::string Elements::addresses_and_mask(const Op& op, const Point& point) {
   if (!pointers || !pointers->conditions.empty()) {
     addresses = sweep_.spread(at(op.operands[0], point), DType::Int64).text;
   } else if (pointers->stride == element_bytes(op) || small_number(pointers->stride) == 2 * size_of(stored_dtype(op))) {
-    addresses = fmt::format("Adjacent<{}>{{{}}}", pointers->stride, pointers->first);
+    addresses = fmt::format("Adjacent<{}>{{{}{}}}", pointers->stride, pointers->first, pointers->and_part());
   } else {
-    addresses = fmt::format("Strided{{{}, {}}}", pointers->first, pointers->stride);
+    addresses = fmt::format("Strided{{{}, {}{}}}", pointers->first, pointers->stride, pointers->and_part());
   }
   std::string bits = mask_bits(op.operands[1], point);
-  if (!sweep_.remaining().empty()) bits += fmt::format(" & lanes_below(0, {})", sweep_.remaining());
+  if (!sweep_.remaining().empty()) bits += fmt::format(" & first_lanes({})", sweep_.remaining());
   return fmt::format("{}, {}", addresses, bits);
 }
 
@@ -89,6 +89,9 @@ Term Elements::load(const Op& op, const Point& point) {
     const std::vector<Term> operands{at(op.operands[0], point), at(op.operands[1], point), other()};
     code_.at(*op.where);
     const auto one = [&](const Texts& x) {
+      // Without a test between them, a GPU has several such loads in flight.
+      if (context_.target.is_trusted && !varies(point))
+        return fmt::format("{} ? read<{}>(memory_at({})) : {}", x[1], element_type(dtype), x[0], x[2]);
       return fmt::format("load_one<{}>({}, {}, {}, {})", element_type(dtype), x[0], x[1], x[2], context_.access(op));
     };
     return sweep_.from_stored(sweep_.apply(dtype, operands, one), type);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "emit/arithmetic.h"
+#include "support/text.h"
 
 namespace toprope::emit {
 
@@ -27,6 +28,21 @@ std::optional<Texts> viewed(const Op& view, const Texts& strides) {
   return result;
 }
 
+Texts last_coordinates(const Shape& shape) {
+  Texts lasts;
+  for (const int64_t extent : shape) lasts.push_back(std::to_string(extent - 1));
+  return lasts;
+}
+
+Box widened(Code& code, Box box) {
+  const auto convert = [&](std::string& text) {
+    if (!small_number(text)) text = code.let(text, "int64_t");
+  };
+  convert(box.origin);
+  std::ranges::for_each(box.strides, convert);
+  return box;
+}
+
 }  // namespace
 
 std::string Box::at(const Point& point) const {
@@ -48,18 +64,38 @@ std::optional<Box> Boxes::of(Value* value) {
   return known_[value->id];
 }
 
-Box Boxes::combine(Fn fn, Box a, const Box& b) {
-  a.origin = index_arithmetic(code_, fn, DType::Int64, a.origin, b.origin);
+Box Boxes::combine(Fn fn, DType dtype, Box a, const Box& b) {
+  a.origin = index_arithmetic(code_, fn, dtype, a.origin, b.origin);
   for (size_t axis = 0; axis < a.strides.size(); ++axis) {
-    a.strides[axis] = index_arithmetic(code_, fn, DType::Int64, a.strides[axis], b.strides[axis]);
+    a.strides[axis] = index_arithmetic(code_, fn, dtype, a.strides[axis], b.strides[axis]);
   }
   a.conditions = a.conditions + b.conditions;
   return a;
 }
 
-Box Boxes::scaled(Box box, const std::string& factor) {
+Box Boxes::scaled(DType dtype, Box box, const std::string& factor) {
   const Box factors{factor, Texts(box.strides.size(), factor)};
-  return combine(Fn::Mul, std::move(box), factors);
+  return combine(Fn::Mul, dtype, std::move(box), factors);
+}
+
+Box Boxes::unwrapped(Value* value, Box box) {
+  const bool is_wide = value->type.storage() == DType::Int64;
+  if (!is_wide) box = widened(code_, std::move(box));
+  if (is_uniform(box) || !may_wrap(value)) return box;
+  if (is_wide) {
+    Texts fits{fmt::format("magnitude({}) < 1L << 60", box.origin)};
+    for (const std::string& stride : box.strides) {
+      if (!small_number(stride)) fits.push_back(fmt::format("is_int32({})", stride));
+    }
+    exactness_ = exactness_ + fits;
+    return box;
+  }
+  const Texts firsts(value->type.rank(), "0"), lasts = last_coordinates(value->type.shape);
+  const auto may_fall = [](const std::string& stride) { return small_number(stride).value_or(-1) < 0; };
+  if (std::ranges::any_of(box.strides, may_fall))
+    exactness_.push_back(fmt::format("{} >= kLowest<int>", extreme(Fn::Min, box, firsts, lasts)));
+  exactness_.push_back(fmt::format("{} <= kHighest<int>", extreme(Fn::Max, box, firsts, lasts)));
+  return box;
 }
 
 std::string Boxes::extreme(Fn fn, const Box& box, const Texts& firsts, const Texts& lasts) {
@@ -82,17 +118,22 @@ std::optional<Box> Boxes::derive(const Op& op) {
     const std::optional<Texts> strides = viewed(op, a->strides);
     return strides ? std::optional(Box{a->origin, *strides, a->conditions}) : std::nullopt;
   }
-  if (op.code == Opcode::Offset) return combine(Fn::Add, *a, scaled(*b, std::to_string(size_of(type.dtype))));
-  if (op.code != Opcode::Map) return type.storage() == DType::Int64 ? a : std::nullopt;
-  if (op.fn == Fn::Add || op.fn == Fn::Sub) return combine(op.fn, *a, *b);
+  const DType dtype = type.storage();
+  if (op.code == Opcode::Offset)
+    return combine(Fn::Add, dtype, *a, scaled(dtype, *b, std::to_string(size_of(type.dtype))));
+  if (op.code != Opcode::Map) {
+    if (dtype == op.operands[0]->type.storage()) return a;
+    return dtype == DType::Int64 ? std::optional(unwrapped(op.operands[0], *a)) : std::nullopt;
+  }
+  if (op.fn == Fn::Add || op.fn == Fn::Sub) return combine(op.fn, dtype, *a, *b);
   if (op.fn == Fn::Mul && is_uniform(*a)) std::swap(a, b);
   if (!is_uniform(*b) || (op.fn != Fn::Mul && op.fn != Fn::Rem)) return std::nullopt;
   a->conditions = a->conditions + b->conditions;
-  if (op.fn == Fn::Mul) return scaled(*a, b->origin);
+  if (op.fn == Fn::Mul) return scaled(dtype, *a, b->origin);
   // Kernels wrap the tiles at an edge, and most tiles are not there.
-  Texts firsts(type.rank(), "0"), lasts;
-  for (const int64_t extent : type.shape) lasts.push_back(std::to_string(extent - 1));
-  const std::string least = extreme(Fn::Min, *a, firsts, lasts), greatest = extreme(Fn::Max, *a, firsts, lasts);
+  const Texts firsts(type.rank(), "0"), lasts = last_coordinates(type.shape);
+  const Box wide = unwrapped(op.operands[0], *a);
+  const std::string least = extreme(Fn::Min, wide, firsts, lasts), greatest = extreme(Fn::Max, wide, firsts, lasts);
   a->conditions.push_back(code_.let(fmt::format("{} >= 0 && {} < {}", least, greatest, b->origin)));
   return a;
 }
@@ -120,7 +161,8 @@ std::optional<std::vector<Box>> Boxes::limits(Value* mask) {
   if (!order) return std::nullopt;
   const std::optional<Box> low = of(order->low), high = of(order->high);
   if (!low || !high) return std::nullopt;
-  Box limit = combine(Fn::Sub, *low, *high);
+  const Box lower = unwrapped(order->low, *low), higher = unwrapped(order->high, *high);
+  Box limit = combine(Fn::Sub, DType::Int64, lower, higher);
   // A bound such as the largest int64 must not wrap the difference.
   const bool is_wide = op->operands[0]->type.storage() == DType::Int64;
   if (is_wide) limit.origin = fmt::format("(saturated({}) - saturated({}))", low->origin, high->origin);
@@ -166,20 +208,21 @@ std::optional<Window> Boxes::window(const Op& access, size_t axis, int lanes) {
     window.is_direct = "true";
     return window;
   }
-  Texts conditions = window.box.conditions, firsts, lasts;
+  Texts conditions = window.box.conditions + exactness_, firsts, lasts, steps;
   std::string is_empty = "false";
   for (size_t i = 0; i < type.rank(); ++i) {
     firsts.push_back(inside->begins[i].empty() ? "0" : inside->begins[i]);
     const std::string end = inside->ends[i].empty() ? std::to_string(type.shape[i]) : inside->ends[i];
     lasts.push_back(end + " - 1");
+    steps.push_back(fmt::format("{{{}, {} - {}}}", box->strides[i], end, firsts[i]));
     is_empty += fmt::format(" || {} >= {}", firsts[i], end);
     conditions.push_back(i == axis && lanes > 1 ? fmt::format("({} | {}) % {} == 0", firsts[i], end, lanes)
                                                 : fmt::format("is_pitch<{}>({})", alignment, box->strides[i]));
   }
   const std::string least = extreme(Fn::Min, *box, firsts, lasts), greatest = extreme(Fn::Max, *box, firsts, lasts);
   conditions.push_back(fmt::format("{} % {} == 0", box->origin, alignment));
-  conditions.push_back(fmt::format("({0} || {1}.holds({2}, {3} - {2} + {4}))", is_empty, context_.access(access), least,
-                                   greatest, size));
+  conditions.push_back(fmt::format("({0} || {1}.holds_tile({2}, {3} - {2} + {4}, {4}, {{{5}}}))", is_empty,
+                                   context_.access(access), least, greatest, size, join(steps, ", ")));
   window.is_direct = code_.let(all_of(conditions), "bool");
   return window;
 }

@@ -5,7 +5,7 @@
 
 namespace toprope::emit {
 
-// origin + the sum of stride * coordinate, in int64, provided that some conditions hold.
+// origin + the sum of stride * coordinate, wrapping, provided that some conditions hold.
 struct Box {
   std::string origin;
   Texts strides;
@@ -29,6 +29,8 @@ class Boxes {
   explicit Boxes(Context& context) : context_(context), code_(context.code) {}
 
   std::optional<Box> of(ir::Value* value);
+  // Conditions that nothing wraps within a tile. All that this has given so far depends on them.
+  const Texts& exactness() const { return exactness_; }
   // Where a mask is true, provided that the conditions which this adds hold.
   std::optional<Bounds> bounds(ir::Value* mask, Texts& conditions);
   // For groups of that many lanes along `axis`, which must be neighbours in memory.
@@ -36,8 +38,10 @@ class Boxes {
 
  private:
   std::optional<Box> derive(const ir::Op& op);
-  Box combine(ir::Fn fn, Box a, const Box& b);
-  Box scaled(Box box, const std::string& factor);
+  Box combine(ir::Fn fn, DType dtype, Box a, const Box& b);
+  Box scaled(DType dtype, Box box, const std::string& factor);
+  // The value's box in int64, where it does not wrap.
+  Box unwrapped(ir::Value* value, Box box);
   // The least or the greatest value from the first coordinates to the last.
   std::string extreme(ir::Fn fn, const Box& box, const Texts& firsts, const Texts& lasts);
   // The mask is true where all of these are negative.
@@ -46,6 +50,7 @@ class Boxes {
 
   Context& context_;
   Code& code_;
+  Texts exactness_;
   std::map<int, std::optional<Box>> known_;  // by id
   int budget_ = 500;                         // of operations to look at
 };

@@ -52,9 +52,13 @@ std::vector<std::string> Context::ends(const Limits& limits, const Value* tile) 
     const auto& [axis, scalars] = key;
     if (!std::ranges::all_of(scalars, is_known)) continue;
     std::string sum = std::to_string(constant);
-    for (const auto& [id, factor] : scalars) sum += fmt::format(" + {} * saturated({})", factor, storages[id].name);
+    std::string size = "0";
+    for (const auto& [id, factor] : scalars) {
+      sum += fmt::format(" + {} * saturated({})", factor, storages[id].name);
+      size += fmt::format(" + {} * magnitude({})", std::abs(factor), storages[id].name);
+    }
     // A reduction counts on the first element of each line.
-    sum = fmt::format("larger<int64_t>({}, 1)", sum);
+    sum = fmt::format("{} <= {} ? larger<int64_t>({}, 1) : kHighest<int>", size, kModerate, sum);
     const std::string most = ends[axis].empty() ? std::to_string(tile->type.shape[axis]) : ends[axis];
     ends[axis] = code.let(fmt::format("clamp_place({}, {})", sum, most));
   }
@@ -64,20 +68,26 @@ std::vector<std::string> Context::ends(const Limits& limits, const Value* tile) 
 std::string Context::notice(const Op& op) {
   const auto [entry, is_new] = first_notices.emplace(&op, notices.size());
   if (is_new) {
-    notices.push_back({fault_rule(op), *op.where, fault_format(function, aliasing.origins(), op)});
-    notices.push_back({Rule::Misaligned, *op.where,
-                       fmt::format("{}: the address must be a multiple of the element's size", ir::name(op.code))});
+    const size_t misaligned = notices.size() + tile::kMisaligned;
+    for (std::string& format : fault_formats(function, aliasing.origins(), op))
+      notices.push_back(
+          {notices.size() == misaligned ? Rule::Misaligned : fault_rule(op), *op.where, std::move(format)});
   }
   return fmt::format("notices + {}", entry->second);
 }
 
 std::string Context::access(const Op& op) {
   barriers.touched().accesses.insert(&op);
-  std::vector<std::string> spans;
-  for (const int origin : aliasing.origins().of(op.operands[0])) spans.push_back(fmt::format("span{}", origin));
-  if (aliasing.origins().is_unknown(op.operands[0])) spans = {"Span{0, 1UL << 62}"};
-  if (spans.empty()) spans = {"Span{}"};
-  return fmt::format("Access<{}>{{fault, {}, {{{}}}}}", spans.size(), notice(op), join(spans, ", "));
+  const bool has_gaps = target.has_gaps && writes_memory(op);
+  std::vector<std::string> reaches;
+  for (const int origin : aliasing.origins().of(op.operands[0]))
+    reaches.push_back(
+        fmt::format(fmt::runtime(has_gaps ? "{{span{0}, storage{0}, gaps{0}}}" : "{{span{0}, storage{0}}}"), origin));
+  if (aliasing.origins().is_unknown(op.operands[0])) reaches = {"{{0, 1UL << 62}, {0, 1UL << 62}}"};
+  if (reaches.empty()) reaches = {"{}"};
+  return fmt::format("Access<{}, {}>{{fault, {}, {{{}}}}}",
+                     has_gaps ? "ReachBetweenGaps" : fmt::format("Reach<{}>", writes_memory(op)), reaches.size(),
+                     notice(op), join(reaches, ", "));
 }
 
 }  // namespace toprope::emit

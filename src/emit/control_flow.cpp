@@ -1,6 +1,7 @@
 // Blocks, loops and branches.
 #include <algorithm>
 
+#include "emit/arithmetic.h"
 #include "emit/boxes.h"
 #include "emit/lookahead.h"
 #include "emit/operations.h"
@@ -17,8 +18,17 @@ namespace {
 bool patch_in_place(Context& context, const Op& op, const Storage& storage) {
   if (defined_by(op.result(), Fn::Select) == nullptr || context.name(op.operands[2]) != storage.name) return false;
   Texts conditions;
-  const std::optional<Bounds> changed = Boxes(context).bounds(op.operands[0], conditions);
+  Boxes boxes(context);
+  std::optional<Bounds> changed = boxes.bounds(op.operands[0], conditions);
   if (!changed || !conditions.empty()) return false;
+  const std::string is_exact = context.code.let(all_of(boxes.exactness()), "bool");
+  const auto widen = [&](std::string& edge, int64_t whole) {
+    if (!edge.empty()) edge = context.code.let(fmt::format("{} ? {} : {}", is_exact, edge, whole));
+  };
+  for (size_t axis = 0; axis < changed->begins.size(); ++axis) {
+    widen(changed->begins[axis], 0);
+    widen(changed->ends[axis], op.result()->type.shape[axis]);
+  }
   context.barriers.stage([&] {
     Sweep sweep(context, op.result()->type.shape);
     sweep.narrow_to(*changed);

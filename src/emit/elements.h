@@ -6,12 +6,21 @@
 
 namespace toprope::emit {
 
-// Integers or addresses that are first + stride * lane, provided that some conditions hold.
+// A tile::Widened.
+struct Widened {
+  std::string first, stride, scale = "1";
+
+  std::string text() const { return fmt::format("Widened{{{}, {}, {}}}", first, stride, scale); }
+};
+
+// Integers or addresses that are first + stride * lane, wrapping, provided that some conditions hold.
 struct Ramp {
   std::string first, stride = "0";
   Texts conditions;
-  // That no int32 overflowed between lanes before it was widened. Addresses and masks take this for granted.
-  Texts exactness;
+  std::optional<Widened> part;  // where that wraps, the lanes from there on are off
+
+  // For the last argument or member of what takes a tile::Widened.
+  std::string and_part() const { return part ? ", " + part->text() : ""; }
 };
 
 // The way of a load or store when its lanes are all wanted, neighbours and in range.
@@ -56,6 +65,8 @@ class Elements {
   struct Threshold {
     std::string arguments;  // of is_below, lanes_below and count_below, left open
     bool below;
+    Ramp rising;
+    const char* type;
   };
 
   static std::string key(const ir::Value* value, const Point& point);
@@ -71,6 +82,8 @@ class Elements {
 
   Term index(const ir::Op& op, const Point& point);
   std::optional<Texts> start_of_slice(const ir::Op& op, const Point& point, const std::vector<Term>& indices);
+  Texts exactness(const Ramp& ramp) const;
+  void assume_exact(Ramp& ramp) const;
   std::optional<Ramp> derive_ramp(const ir::Op& op, const Point& point);
   std::optional<Ramp> divide(const ir::Op& op, Ramp dividend, const Ramp& divisor);
   std::optional<Threshold> threshold(const ir::Op& op, const Point& point);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <numeric>
 
 #include "emit/operations.h"
 #include "support/text.h"
@@ -19,13 +20,30 @@ bool has(const Function& function, const std::function<bool(const Op&)>& test) {
   return std::ranges::any_of(function.body->ops, [&](const Op* op) { return contains(*op, test); });
 }
 
-void read_arguments(Context& context) {
-  for (size_t i = 0; i < context.function.params().size(); ++i) {
-    const Value* param = context.function.params()[i];
-    context.bind(param, context.code.let(fmt::format("from_bits<{}>(launch.arguments[{}].bits)",
-                                                     element_type(param->type.storage()), i)));
-    if (param->type.pointer) context.code.line("const Span span{0} = launch.arguments[{0}].span;", i);
+// Gives how many words each argument takes.
+std::vector<int> read_arguments(Context& context) {
+  constexpr int kWordsBeforeGaps = offsetof(tile::Argument, gaps) / sizeof(uint64_t);
+  Code& code = context.code;
+  std::vector<int> counts;
+  int first = 0;
+  for (const Value* param : context.function.params()) {
+    const size_t i = counts.size();
+    const auto read = [&](const char* type, const char* name, size_t offset, size_t bytes) {
+      Texts words;
+      for (size_t at = offset; at < offset + bytes; at += sizeof(uint64_t))
+        words.push_back(fmt::format("launch.arguments[{}]", first + at / sizeof(uint64_t)));
+      code.line("const {} {}{}{{{}}};", type, name, i, join(words, ", "));
+    };
+    context.bind(param, code.let(fmt::format("from_bits<{}>(launch.arguments[{}])", element_type(param->type.storage()),
+                                             first)));
+    const bool is_pointer = param->type.pointer, has_gaps = is_pointer && context.target.has_gaps;
+    if (is_pointer) read("Span", "span", offsetof(tile::Argument, span), sizeof(tile::Span));
+    if (is_pointer) read("Span", "storage", offsetof(tile::Argument, storage), sizeof(tile::Span));
+    if (has_gaps) read("Gaps", "gaps", offsetof(tile::Argument, gaps), sizeof(tile::Gaps));
+    counts.push_back(has_gaps || !context.target.cuda ? tile::kArgumentWords : is_pointer ? kWordsBeforeGaps : 1);
+    first += counts.back();
   }
+  return counts;
 }
 
 void find_place_in_grid(Context& context, bool interleaved) {
@@ -74,10 +92,10 @@ int64_t blocks_to_fit(const Context& context, const Source& source) {
 
 Source print_function(Context& context, bool interleaved) {
   Code& code = context.code;
-  const std::string launch = fmt::format("Launch<{}>", std::max<size_t>(context.function.params().size(), 1));
   code.open();
   code.line("Fault* const fault = launch.fault;\nconst Fault::Notice* const notices = launch.notices;");
-  read_arguments(context);
+  const std::vector<int> words = read_arguments(context);
+  const std::string launch = fmt::format("Launch<uint64_t[{}]>", std::max(std::reduce(words.begin(), words.end()), 1));
   find_place_in_grid(context, interleaved);
   emit_block(context, *context.function.body);
   if (context.choices.has_async_loads) code.line("await_chunks();");
@@ -86,6 +104,7 @@ Source print_function(Context& context, bool interleaved) {
 
   Source source{.entry = entry_name(context.function.name),
                 .notices = std::move(context.notices),
+                .argument_words = words,
                 .threads = context.layouts.threads()};
   if (context.target.cuda) {
     source.shared_bytes = context.memory.arena_bytes();

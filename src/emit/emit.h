@@ -17,6 +17,7 @@ struct Target {
   int capability = 0;        // of a GPU: 90 for 9.0
   int64_t shared_bytes = 0;  // the most that a block may have
   bool is_trusted = false;   // whole tiles need no test of their range or alignment
+  bool has_gaps = false;     // an argument that is written may have them
 
   bool has_tensor_cores() const { return capability >= 80; }
 };
@@ -31,7 +32,8 @@ struct Notice {
 struct Source {
   std::string text;
   std::string entry;
-  std::vector<Notice> notices;  // for Launch::notices
+  std::vector<Notice> notices;      // for Launch::notices
+  std::vector<int> argument_words;  // on a GPU, how many of each tile::Argument's words the kernel takes
   int threads = 1;
   int64_t shared_bytes = 0;
   // For each CPU thread or GPU block. A block with scratch runs every `gridDim.x`-th program, so fewer may be launched.

@@ -64,8 +64,11 @@ std::optional<Needs::Line> Needs::sum(Line a, const Line& b, int sign) {
   if (b.axis >= 0 && (a.axis >= 0 || sign < 0)) return std::nullopt;
   a.axis = std::max(a.axis, b.axis);
   a.constant += sign * b.constant;
-  for (const auto& [id, factor] : b.scalars) a.scalars[id] += sign * factor;
-  std::erase_if(a.scalars, [](const auto& term) { return term.second == 0; });
+  for (const auto& [id, factor] : b.scalars) {
+    // A scalar that cancels would escape the test against kModerate.
+    if (a.scalars[id] * sign * factor < 0) return std::nullopt;
+    a.scalars[id] += sign * factor;
+  }
   int weight = 0;
   for (const auto& [id, factor] : a.scalars) weight += std::abs(factor);
   return weight <= kMostScalars && std::abs(a.constant) <= kMaxElements ? std::optional(a) : std::nullopt;

@@ -14,6 +14,8 @@ namespace toprope::emit {
 using Scalars = std::map<int, int>;
 // Each entry says that the coordinate along an axis is below some scalars plus a constant.
 using Limits = std::map<std::pair<int, Scalars>, int64_t>;
+// A limit holds while the magnitudes of its scalars add up to no more than this, since nothing can then have wrapped.
+constexpr int64_t kModerate = (int64_t{1} << 31) - 1 - 2 * ir::kMaxElements;
 
 // The limits of a part that holds both.
 Limits around(const Limits& a, const Limits& b);

@@ -16,6 +16,17 @@ std::optional<Ramp> Elements::ramp(Value* value, const Point& point) {
   return memoised(ramps_, value, point, [&] { return derive_ramp(*value->op, point); });
 }
 
+// That the ramp's part does not wrap within these lanes.
+Texts Elements::exactness(const Ramp& ramp) const {
+  return ramp.part ? Texts{fmt::format("{}.is_exact({})", ramp.part->text(), sweep_.lanes())} : Texts();
+}
+
+// Trades the ramp's part for a condition.
+void Elements::assume_exact(Ramp& ramp) const {
+  ramp.conditions = ramp.conditions + exactness(ramp);
+  ramp.part.reset();
+}
+
 std::optional<Ramp> Elements::derive_ramp(const Op& op, const Point& point) {
   if (is_view(op)) return ramp(op.operands[0], sweep_.source(op, point));
   if (op.code == Opcode::Iota && !point[0].scattered) return Ramp{point[0].first, std::to_string(point[0].stride)};
@@ -24,9 +35,8 @@ std::optional<Ramp> Elements::derive_ramp(const Op& op, const Point& point) {
   if (!a || op.code == Opcode::Bitcast) return a;
   const DType dtype = op.result()->type.storage();
   if (op.code == Opcode::Cast) {
-    if (dtype == DType::Int64 && a->stride != "0") {
-      a->exactness.push_back(fmt::format("stays_int32<{}>({}, {})", sweep_.lanes(), a->first, a->stride));
-    }
+    a->part.reset();
+    if (dtype == DType::Int64 && a->stride != "0" && may_wrap(op.operands[0])) a->part = {a->first, a->stride};
     a->first = code_.let(a->first, element_type(dtype));
     if (!small_number(a->stride)) a->stride = code_.let(a->stride, element_type(dtype));
     return a;
@@ -36,21 +46,23 @@ std::optional<Ramp> Elements::derive_ramp(const Op& op, const Point& point) {
   const auto scale = [&](Ramp x, const std::string& factor) {
     x.first = index_arithmetic(code_, Fn::Mul, dtype, x.first, factor);
     x.stride = index_arithmetic(code_, Fn::Mul, dtype, x.stride, factor);
+    if (x.part) x.part->scale = index_arithmetic(code_, Fn::Mul, dtype, x.part->scale, factor);
     return x;
   };
   if (op.code == Opcode::Offset) b = scale(*b, std::to_string(size_of(op.result()->type.dtype)));
-  a->conditions = b->conditions = a->conditions + b->conditions;
-  a->exactness = b->exactness = a->exactness + b->exactness;
-  switch (const Fn fn = op.code == Opcode::Offset ? Fn::Add : op.fn) {
+  const Fn fn = op.code == Opcode::Offset ? Fn::Add : op.fn;
+  if (fn == Fn::Mul && a->stride == "0") std::swap(a, b);
+  if (fn != Fn::Neg && (a->part || fn != Fn::Add)) assume_exact(*b);
+  a->conditions = a->conditions + b->conditions;
+  if (!a->part) a->part = b->part;
+  switch (fn) {
     case Fn::Add:
     case Fn::Sub:
       a->first = index_arithmetic(code_, fn, dtype, a->first, b->first);
       a->stride = index_arithmetic(code_, fn, dtype, a->stride, b->stride);
       return a;
     case Fn::Neg: return scale(*a, "-1");
-    case Fn::Mul:
-      if (a->stride == "0") std::swap(a, b);
-      return b->stride == "0" ? std::optional(scale(*a, b->first)) : std::nullopt;
+    case Fn::Mul: return b->stride == "0" ? std::optional(scale(*a, b->first)) : std::nullopt;
     case Fn::Div:
     case Fn::Rem: return b->stride == "0" ? divide(op, *a, *b) : std::nullopt;
     default: return std::nullopt;
@@ -63,7 +75,7 @@ std::optional<Ramp> Elements::divide(const Op& op, Ramp dividend, const Ramp& di
   if (!stride || *stride < 0) return std::nullopt;
   const char* type = element_type(op.result()->type.dtype);
   const std::string operands = fmt::format("{}, {}", dividend.first, divisor.first);
-  dividend.conditions = dividend.conditions + std::exchange(dividend.exactness, {});
+  assume_exact(dividend);
   if (*stride > 0) {
     dividend.conditions.push_back(
         code_.let(fmt::format("shares_quotient<{}>({}, {})", type, operands, *stride * (sweep_.lanes() - 1))));
@@ -83,11 +95,10 @@ std::optional<Elements::Threshold> Elements::threshold(const Op& op, const Point
     std::swap(rising, bound);
     below = !below;
   }
-  if (rising->stride != "1" || bound->stride != "0") return std::nullopt;
+  if (rising->stride != "1" || bound->stride != "0" || bound->part) return std::nullopt;
   const bool inclusive = (op.fn == Fn::Le || op.fn == Fn::Ge) == below;
-  return Threshold{fmt::format("<{}, {}>({}, {}", element_type(op.operands[0]->type.storage()), inclusive,
-                               rising->first, bound->first),
-                   below};
+  const char* type = element_type(op.operands[0]->type.storage());
+  return Threshold{fmt::format("<{}, {}>({}, {}", type, inclusive, rising->first, bound->first), below, *rising, type};
 }
 
 Texts Elements::all_true(Value* mask, const Point& point) {
@@ -101,8 +112,11 @@ Texts Elements::all_true(Value* mask, const Point& point) {
         return first + all_true(op.operands[1], point);
       }
       if (const std::optional<Threshold> found = threshold(op, point)) {
-        return {code_.let(fmt::format("{}is_below{}, {})", found->below ? "" : "!", found->arguments,
-                                      found->below ? sweep_.lanes() - 1 : 0))};
+        const int last = sweep_.lanes() - 1;
+        const std::string holds = found->below ? fmt::format("is_below{}, {})", found->arguments, last)
+                                               : fmt::format("!is_below{}, 0) & ({} <= kHighest<{}> - {})",
+                                                             found->arguments, found->rising.first, found->type, last);
+        return Texts{code_.let(holds, "bool")} + exactness(found->rising);
       }
     }
     const Term term = at(mask, point);
@@ -110,7 +124,7 @@ Texts Elements::all_true(Value* mask, const Point& point) {
   });
 }
 
-// Counts, the least of which says in how many lanes from the first on the mask is true.
+// Counts, the least of which is a number of lanes from the first on in which the mask is true.
 std::optional<Texts> Elements::leading_true(Value* mask, const Point& point) {
   if (constant_int(mask) == 1) return Texts();
   if (!varies(point) || mask->type.count() == 1)
@@ -126,8 +140,12 @@ std::optional<Texts> Elements::leading_true(Value* mask, const Point& point) {
     }
     const std::optional<Threshold> found = threshold(op, point);
     if (!found) return std::nullopt;
-    return Texts{fmt::format(fmt::runtime(found->below ? "count_below{})" : "is_below{}, 0) ? 0 : kHighest<int>"),
-                             found->arguments)};
+    const Ramp& rising = found->rising;
+    Texts counts{found->below ? fmt::format("count_below{})", found->arguments)
+                              : fmt::format("is_below{0}, 0) ? 0 : count_below<{1}, true>({2}, kHighest<{1}>)",
+                                            found->arguments, found->type, rising.first)};
+    if (rising.part) counts.push_back(rising.part->text() + ".exact_lanes()");
+    return counts;
   });
 }
 
@@ -141,7 +159,8 @@ std::string Elements::mask_bits(Value* mask, const Point& point) {
         return code_.let(fmt::format("{} & {}", first, mask_bits(op.operands[1], point)));
       }
       if (const std::optional<Threshold> found = threshold(op, point)) {
-        return code_.let(fmt::format("{}lanes_below{})", found->below ? "" : "~", found->arguments));
+        return code_.let(
+            fmt::format("{}lanes_below{}{})", found->below ? "" : "~", found->arguments, found->rising.and_part()));
       }
     }
     const Term term = at(mask, point);

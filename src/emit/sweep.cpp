@@ -200,7 +200,7 @@ Term Sweep::spread(const Term& term, DType dtype) const {
 
 Term Sweep::clip(const Term& mask) const {
   Term all = spread(mask, DType::Bool);
-  if (!remaining_.empty()) all.text = fmt::format("({} & Mask{{lanes_below(0, {})}})", all.text, remaining_);
+  if (!remaining_.empty()) all.text = fmt::format("({} & Mask{{first_lanes({})}})", all.text, remaining_);
   return all;
 }
 

@@ -201,27 +201,29 @@ class Interpreter {
     tile(op.result()) = std::move(order);
   }
 
-  [[noreturn]] void fault(const Op& op, int64_t element = 0, int64_t elements = 0) const {
+  [[noreturn]] void fault(const Op& op, tile::Miss miss = {}, int64_t element = 0, int64_t elements = 0) const {
     Fault record;
     report(&record, fault_rule(op), {op.where->file.c_str(), op.where->line}, "",
-           fault_format(function_, origins_, op).c_str(), element, elements);
+           fault_formats(function_, origins_, op)[miss].c_str(), element, elements);
     throw to_error(record);
   }
 
-  // Null in the padding after an argument, where a read gives 0 and a write is dropped.
+  // Null in the slack after a storage, where a read gives 0 and a write is dropped.
   void* locate(const Op& op, uint64_t address, uint64_t size) const {
     const Value* pointer = op.operands[0];
-    if (origins_.is_unknown(pointer)) return reinterpret_cast<void*>(address);
-    for (const uint64_t slack : {uint64_t{0}, uint64_t{kSlackBytes}}) {
-      for (const int origin : origins_.of(pointer)) {
-        const tile::Span& span = arguments_[origin].span;
-        const uint64_t offset = address - span.begin, limit = span.bytes + slack;
-        if (offset < limit && offset + size <= limit) return slack == 0 ? reinterpret_cast<void*>(address) : nullptr;
-      }
-    }
-    const tile::Span span =
-        origins_.of(pointer).empty() ? tile::Span{} : arguments_[*origins_.of(pointer).begin()].span;
-    fault(op, static_cast<int64_t>(address - span.begin) / static_cast<int64_t>(size), span.bytes / size);
+    const std::set<int>& from = origins_.of(pointer);
+    const auto holds = [&](int origin) {
+      const Argument& argument = arguments_[origin];
+      return writes_memory(op) ? argument.elements().holds(address, size) : argument.storage.holds(address, size);
+    };
+    if (origins_.is_unknown(pointer) || std::ranges::any_of(from, holds)) return reinterpret_cast<void*>(address);
+    const tile::Span span = from.empty() ? tile::Span{} : arguments_[*from.begin()].span;
+    const bool is_in_gap = span.holds(address, size);
+    const auto is_slack = [&](int origin) { return arguments_[origin].storage.slack().holds(address, size); };
+    const auto is_owned = [&](int origin) { return arguments_[origin].storage.holds(address, 1); };
+    if (std::ranges::any_of(from, is_slack) && std::ranges::none_of(from, is_owned)) return nullptr;
+    fault(op, is_in_gap ? tile::kInGap : tile::kOutOfRange,
+          static_cast<int64_t>(address - span.begin) / static_cast<int64_t>(size), span.bytes / size);
   }
 
   uint64_t access(const Op& op, int64_t i) {
@@ -325,16 +327,19 @@ void interpret(const Function& function, std::span<const Argument> arguments, co
   for (int64_t number = 0; number < programs; ++number) interpreter.run_program(number);
 }
 
-std::string fault_format(const Function& function, const Origins& origins, const Op& op) {
+std::vector<std::string> fault_formats(const Function& function, const Origins& origins, const Op& op) {
   if (op.code == Opcode::Check) {
     std::string text = "assertion failed: " + op.text;
     for (size_t slot = 0; (slot = text.find("{}", slot)) != std::string::npos;) text.insert(++slot, 1, ' ');
-    return text;
+    return {text};
   }
   const std::set<int>& from = origins.of(op.operands[0]);
   const bool named = !from.empty() && !origins.is_unknown(op.operands[0]);
-  return fmt::format("{} out of range: it reaches element {{}} of `{}`, which spans {{}} elements; mask the access",
-                     name(op.code), named ? function.param_names[*from.begin()] : "a null pointer");
+  const std::string reaches = fmt::format("{} out of range: it reaches element {{}} of `{}`", name(op.code),
+                                          named ? function.param_names[*from.begin()] : "a null pointer");
+  return {reaches + ", which spans {} elements; mask the access, or pass a tensor that holds the element",
+          fmt::format("{}: the address must be a multiple of the element's size", name(op.code)),
+          reaches + "'s span, which the view's strides skip; use those strides, or pass a contiguous tensor"};
 }
 
 }  // namespace toprope::ir

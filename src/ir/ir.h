@@ -88,8 +88,7 @@ enum class Opcode : uint8_t {
   Dot,
   Stage,  // (x; ints = {StageForm}) x itself, laid out in memory for a Dot; only the compiler makes these
 
-  // A load is a value: later stores do not change it. Memory is not touched where the mask is false. Where
-  // index arithmetic overflows between neighbours in a tile, an address or a mask may be taken as if it had not.
+  // A load is a value: later stores do not change it. Memory is not touched where the mask is false.
   Load,    // (pointer, mask, other; ints = {volatile})
   Store,   // (pointer, mask, value) where addresses repeat, any one of the values stays
   Atomic,  // (pointer, mask, value, [expected]; fn) gives the old value, or 0 where masked off

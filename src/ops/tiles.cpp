@@ -118,8 +118,6 @@ Value* Tiles::begin_columns() {
 }
 
 Expression Tiles::typical_of_rows(int tensor) {
-  // A GPU then waits for the tile and for these at once. The CPU does better to load the tile as it sums it.
-  if (form_.gpu >= 0 && !tiling_.loops) load(tensor);
   const Tensor& own = tensors_[tensor];
   const auto element = [&](Expression column) {
     Value* place = offset(own.start, (column * own.column_stride).value);

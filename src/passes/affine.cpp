@@ -126,6 +126,31 @@ std::optional<Affine> AffineAnalysis::form(Value* value, const Point& point) {
   return forms_[key] = result;
 }
 
+std::optional<Affine> AffineAnalysis::exact_form(Value* value, const Point& point) {
+  std::optional<Affine> found = form(value, point);
+  if (!found || value->type.storage() != DType::Int32) return found;
+  // Without arithmetic nothing wraps, and a loop's index stays within its bounds.
+  const Value* source = value;
+  while (source->op != nullptr && is_view(*source->op)) source = source->op->operands[0];
+  if (source->op != nullptr && is_elementwise(*source->op)) note_narrow(*found);
+  return found;
+}
+
+void AffineAnalysis::note_narrow(const Affine& form) {
+  if (std::ranges::find(narrow_forms_, form) == narrow_forms_.end()) narrow_forms_.push_back(form);
+}
+
+// Notes each int32 that a min or max may pick, plus `shift`. False if one has no form.
+bool AffineAnalysis::note_choices(Value* value, const Affine& shift, const Point& point) {
+  if (const std::optional<Affine> whole = exact_form(value, point)) return note_narrow(*whole + shift), true;
+  const Op* op = value->op;
+  if (op == nullptr || --budget_ <= 0) return false;
+  const bool picks = defined_by(value, Fn::Min) != nullptr || defined_by(value, Fn::Max) != nullptr;
+  const std::optional<Point> source = operand_point(*op, point);
+  return source && (picks || is_view(*op)) &&
+         std::ranges::all_of(op->operands, [&](Value* x) { return note_choices(x, shift, *source); });
+}
+
 std::optional<Affine> AffineAnalysis::derive(Value* value, const Point& point) {
   if (const std::optional<int64_t> number = constant_int(value)) return invariant(*number);
   const Op* op = value->op;
@@ -141,7 +166,8 @@ std::optional<Affine> AffineAnalysis::derive(Value* value, const Point& point) {
   if (!source || !(is_view(*op) || is_elementwise(*op)) || !is_index(op->operands[0]->type)) return std::nullopt;
   // What the loop does not change may be narrowed from anything; what it changes is index arithmetic.
   if (op->code == Opcode::Cast && value->type.dtype == DType::Int32 && !may_change(value)) return std::nullopt;
-  std::optional<Affine> a = form(op->operands[0], *source);
+  const bool widens = op->code == Opcode::Cast && value->type.dtype == DType::Int64;
+  std::optional<Affine> a = widens ? exact_form(op->operands[0], *source) : form(op->operands[0], *source);
   if (!a || (op->code != Opcode::Map && op->code != Opcode::Offset)) return a;
   const std::optional<Affine> b = form(op->operands.back(), point);
   if (!b) return std::nullopt;
@@ -154,14 +180,17 @@ std::optional<Affine> AffineAnalysis::derive(Value* value, const Point& point) {
       if (a->is_invariant()) return *b * a->rest;
       return b->is_invariant() ? std::optional(*a * b->rest) : std::nullopt;
     case Fn::Div:
-    case Fn::Rem: return !a->is_invariant() && b->is_invariant() ? divide(op->fn, *a, b->rest) : std::nullopt;
+    case Fn::Rem:
+      if (a->is_invariant() || !b->is_invariant()) return std::nullopt;
+      for (Value* operand : op->operands) exact_form(operand, point);
+      return divide(op->fn, *a, b->rest);
     default: return std::nullopt;
   }
 }
 
 std::optional<Affine> AffineAnalysis::index_of(const Op& loop) {
-  const std::optional<Affine> begin = form(loop.operands[0], {});
-  std::optional<Affine> step = form(loop.operands[2], {});
+  const std::optional<Affine> begin = exact_form(loop.operands[0], {});
+  std::optional<Affine> step = exact_form(loop.operands[2], {});
   if (const auto steps = positive_choices(loop.operands[2]); steps && !step)
     step = invariant(std::gcd(steps->first, steps->second));
   if (!begin || !step || !step->is_invariant()) return std::nullopt;
@@ -195,7 +224,7 @@ void AffineAnalysis::limit_by_mask(Value* mask, const Point& point, std::vector<
     const std::optional<Point> source = operand_point(*op, point);
     for (size_t i = 0; source && i < op->operands.size(); ++i) limit_by_mask(op->operands[i], *source, limits);
   } else if (const std::optional<Ordering> order = ordering(*op); order && is_index(order->low->type)) {
-    if (const std::optional<Affine> smaller = form(order->low, point))
+    if (const std::optional<Affine> smaller = exact_form(order->low, point))
       limit_below(*smaller - invariant(order->is_strict ? 0 : 1), order->high, point, limits);
   }
 }
@@ -203,7 +232,7 @@ void AffineAnalysis::limit_by_mask(Value* mask, const Point& point, std::vector<
 // Looks through the min and max with which programs clamp a tile's extent.
 void AffineAnalysis::limit_below(const Affine& smaller, Value* larger, const Point& point,
                                  std::vector<Affine>& limits) {
-  if (const std::optional<Affine> whole = form(larger, point)) limits.push_back(smaller - *whole);
+  if (const std::optional<Affine> whole = exact_form(larger, point)) limits.push_back(smaller - *whole);
   if (const auto bounds = positive_choices(larger))
     limits.push_back(smaller - invariant(std::max(bounds->first, bounds->second)));
   const Op* op = larger->op;
@@ -220,7 +249,9 @@ void AffineAnalysis::limit_below(const Affine& smaller, Value* larger, const Poi
       limit_below(smaller, a, point, limits);
     if (op->fn != Fn::Add && (op->fn != Fn::Sub || side == 1)) continue;
     if (const std::optional<Affine> other = form(b, point); other && !form(a, point)) {
-      limit_below(op->fn == Fn::Add ? smaller - *other : smaller + *other, a, point, limits);
+      const Affine shift = op->fn == Fn::Add ? *other : Affine{} - *other;
+      if (larger->type.dtype == DType::Int64 || note_choices(a, shift, point))
+        limit_below(smaller - shift, a, point, limits);
     }
   }
 }

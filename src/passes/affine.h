@@ -1,5 +1,5 @@
-// Addresses and masks inside a loop, as sums of variables with symbolic coefficients. Index arithmetic is taken to be
-// exact: a program whose addresses overflow has no defined order among its iterations.
+// Addresses and masks inside a loop, as sums of variables with symbolic coefficients. An int32 equals its form only
+// if it has not wrapped, so whoever relies on the forms must test the narrow ones.
 #pragma once
 
 #include <map>
@@ -58,6 +58,10 @@ class AffineAnalysis {
   // A variable is a multiple of its step, which must be positive.
   const std::vector<Polynomial>& steps() const { return steps_; }
   const std::vector<Division>& divisions() const { return divisions_; }
+  // Limits that the variables have by their nature, whatever a mask says.
+  const std::vector<Affine>& ranges() const { return ranges_; }
+  // The forms of the int32s that were widened, divided or compared. All answers so far take them to fit an int32.
+  const std::vector<Affine>& narrow_forms() const { return narrow_forms_; }
 
  private:
   using Point = std::vector<int>;  // for each axis of a tile, its variable, or -1 for coordinate 0
@@ -67,6 +71,10 @@ class AffineAnalysis {
   Point point_of(const ir::Op& access);
   static std::optional<Point> operand_point(const ir::Op& op, const Point& point);
   std::optional<Affine> form(ir::Value* value, const Point& point);
+  // The same, where the value counts and not only its low bits.
+  std::optional<Affine> exact_form(ir::Value* value, const Point& point);
+  void note_narrow(const Affine& form);
+  bool note_choices(ir::Value* value, const Affine& shift, const Point& point);
   std::optional<Affine> derive(ir::Value* value, const Point& point);
   std::optional<Affine> index_of(const ir::Op& loop);
   std::optional<Affine> divide(ir::Fn fn, const Affine& dividend, const Polynomial& divisor);
@@ -77,7 +85,7 @@ class AffineAnalysis {
   int grid_axis_ = -1;
   std::vector<Polynomial> steps_;
   std::vector<Division> divisions_;
-  std::vector<Affine> ranges_;  // limits that the variables have by their nature
+  std::vector<Affine> ranges_, narrow_forms_;
   std::map<ir::Shape, Point> points_;
   std::map<std::pair<int, Point>, std::optional<Affine>> forms_;
   int budget_ = 20000;  // of steps, so that a huge expression gives up rather than takes long

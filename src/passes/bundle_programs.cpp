@@ -25,6 +25,13 @@ struct Columns {
   std::set<const Op*> divisions;      // that give that remainder or its quotient
 };
 
+// Int32 operands equal their forms if those fit, as BundlePrograms tests. An int64 may hide an int32 that wrapped.
+bool divides_what_may_wrap(const Op& division, int axis) {
+  AffineAnalysis analysis(axis);
+  for (Value* operand : division.operands) analysis.form(operand);
+  return division.result()->type.dtype == DType::Int64 && !analysis.narrow_forms().empty();
+}
+
 // Nothing if neighbours never touch neighbouring elements, or if a program also has a tile that lies otherwise.
 std::optional<Columns> find_columns(const Function& function, int axis) {
   AffineAnalysis analysis(axis);
@@ -34,7 +41,8 @@ std::optional<Columns> find_columns(const Function& function, int axis) {
   bool has_neighbours = false, has_other_tile = false;
   walk(*function.body, [&](const Op& op) {
     const bool divides = op.code == Opcode::Map && (op.fn == Fn::Div || op.fn == Fn::Rem);
-    if (divides && op.result()->type.is_scalar() && analysis.form(op.operands[0]) == program) {
+    if (divides && op.result()->type.is_scalar() && analysis.form(op.operands[0]) == program &&
+        !divides_what_may_wrap(op, axis)) {
       const std::optional<Affine> divisor = analysis.form(op.operands[1]), result = analysis.form(op.result());
       if (!result || columns.divisor.value_or(divisor->rest) != divisor->rest) return;
       columns.divisor = divisor->rest;

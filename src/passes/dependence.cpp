@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "passes/affine.h"
+#include "passes/wrapping.h"
 
 namespace toprope::passes {
 
@@ -59,7 +60,7 @@ class AccessProof {
       holds = holds & (number(0) < value(division.divisor)) & (number(0) <= value(division.dividend.rest)) &
               rises(division.dividend);
     }
-    return holds;
+    return holds & nothing_wraps(analysis_, b_);
   }
 
   Int address_gives_index() const { return gives(address, size_, kLoop); }
@@ -68,9 +69,14 @@ class AccessProof {
   std::optional<std::pair<Int, Int>> interval() const {
     Affine within = address;
     within.coefficients.erase(kLoop);
-    const std::optional<std::vector<Digit>> all = digits(within);
+    return interval(within);
+  }
+
+  // The same for all values of a form.
+  std::optional<std::pair<Int, Int>> interval(const Affine& form) const {
+    const std::optional<std::vector<Digit>> all = digits(form);
     if (!all) return std::nullopt;
-    Int low = value(within.rest), high = low + number(size_);
+    Int low = value(form.rest), high = low + number(size_);
     for (const Digit& digit : *all) {
       low = low + (digit.stride * digit.width).min(number(0));
       high = high + (digit.stride * digit.width).max(number(0));
@@ -230,6 +236,36 @@ Int group_independence(const Group& group, const Op& loop, Rewriter& b) {
   return holds & first.premises();
 }
 
+// Views of one storage conflict, since a load may leave its own. It seldom does, so the accesses through each
+// argument are tested by themselves, and must then keep to separate stretches of memory.
+Int independence_by_argument(const Group& group, const Op& loop, const Origins& origins, Rewriter& b) {
+  std::map<std::set<int>, Group> parts;
+  for (const Op* access : group) parts[origins.of(access->operands[0])].push_back(access);
+  if (parts.size() == 1) return Int::truth(b, false);
+  const auto writes = [](const Group& part) {
+    return std::ranges::any_of(part, [](auto* x) { return writes_memory(*x); });
+  };
+  Int holds = Int::truth(b, true);
+  std::vector<std::pair<bool, std::pair<Int, Int>>> hulls;
+  for (const auto& [from, part] : parts) {
+    if (writes(part)) holds = holds & group_independence(part, loop, b);
+    std::optional<std::pair<Int, Int>> hull;
+    for (const Op* access : part) {
+      AffineAnalysis analysis(loop);
+      const AccessProof proof(*access, analysis, b);
+      const auto own = proof.interval(proof.address);
+      if (!own) return Int::truth(b, false);
+      holds = holds & proof.sound & proof.premises();
+      hull = hull ? std::pair(hull->first.min(own->first), hull->second.max(own->second)) : own;
+    }
+    for (const auto& [is_written, other] : hulls) {
+      if (is_written || writes(part)) holds = holds & ((hull->second <= other.first) | (other.second <= hull->first));
+    }
+    hulls.emplace_back(writes(part), *hull);
+  }
+  return holds;
+}
+
 }  // namespace
 
 bool may_be_independent(const Op& loop, const Aliasing& aliasing) {
@@ -251,7 +287,9 @@ bool may_be_independent(const Op& loop, const Aliasing& aliasing) {
 Int independence(const Op& loop, const Aliasing& aliasing, Rewriter& rewriter) {
   Int holds = Int::truth(rewriter, true);
   if (loop.ints[0] != 0) return holds;
-  for (const Group& group : conflict_groups(loop, aliasing)) holds = holds & group_independence(group, loop, rewriter);
+  for (const Group& group : conflict_groups(loop, aliasing))
+    holds = holds & (group_independence(group, loop, rewriter) |
+                     independence_by_argument(group, loop, aliasing.origins(), rewriter));
   return holds;
 }
 

@@ -30,6 +30,29 @@ bool may_repeat_elements(const TensorView& view) {
   return false;
 }
 
+tile::Gaps gaps_of(const TensorView& view) {
+  tile::Gaps gaps{};
+  uint64_t reach = view.item_bytes;
+  for (const int axis : by_stride(view)) {
+    const uint64_t pitch = std::abs(view.strides[axis]) * view.item_bytes;
+    if (pitch == 0) continue;
+    // Copies of the finer axes keep their gaps in the same places only if they lie whole periods apart, or are told
+    // apart by a level of their own.
+    const bool is_in_step = !gaps.exist() || pitch % gaps.levels[0].pitch == 0;
+    if (pitch > reach || (pitch == reach && !is_in_step)) {
+      const bool continues = gaps.exist() && is_in_step && pitch - reach <= gaps.levels[0].pitch - gaps.levels[0].kept;
+      if (!continues) {
+        std::ranges::copy_backward(std::span(gaps.levels, tile::Gaps::kMostLevels - 1), std::end(gaps.levels));
+        gaps.levels[0] = {pitch, reach};
+      }
+    } else if (!is_in_step) {
+      gaps = {};
+    }
+    reach += (view.shape[axis] - 1) * pitch;
+  }
+  return gaps;
+}
+
 bool may_overlap(const TensorView& a, const TensorView& b) {
   if (a.data + a.span_begin >= b.data + b.span_end || b.data + b.span_begin >= a.data + a.span_end) return false;
   if (a.elements == 0 || b.elements == 0) return false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/traits.h"
 #include "jit/host_compiler.h"
@@ -21,14 +22,18 @@ constexpr int64_t kTasksPerThread = 16;
 constexpr int64_t kKeptArenaBytes = 16 << 20;   // by each CPU thread, between launches
 constexpr int64_t kMostSpilledBytes = 1 << 30;  // of a GPU launch, unless one block needs more
 
-emit::Target host_target(bool is_trusted) {
+int host_lanes() {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512bw") && environment("TOPROPE_CPU", "native") == "native")
-    return {.lanes = 16, .is_trusted = is_trusted};
-  return {.lanes = 8, .is_trusted = is_trusted};
+  return __builtin_cpu_supports("avx512bw") && environment("TOPROPE_CPU", "native") == "native" ? 16 : 8;
 #else
-  return {.lanes = 4, .is_trusted = is_trusted};
+  return 4;
 #endif
+}
+
+std::vector<Step> plan_for(const ir::Function& function, const Conditions& conditions, emit::Target target) {
+  target.is_trusted = conditions.is_trusted;
+  target.has_gaps = conditions.has_gaps;
+  return plan(function, conditions.overlaps, target);
 }
 
 // The memory for one CPU thread's tiles.
@@ -60,7 +65,7 @@ class Arena {
 class HostExecutable : public Executable {
  public:
   HostExecutable(const ir::Function& function, const Conditions& conditions)
-      : function_(function), steps_(plan(function, conditions.overlaps, host_target(conditions.is_trusted))) {
+      : function_(function), steps_(plan_for(function, conditions, {.lanes = host_lanes()})) {
     for (const Step& step : steps_)
       entries_.push_back(jit::load_host(step.source.text).get<HostEntry>(step.source.entry.c_str()));
     ir::walk(*function.body, [&](const ir::Op& op) { prints_ |= op.code == ir::Opcode::Print; });
@@ -111,12 +116,11 @@ class GpuExecutable : public Executable {
  public:
   GpuExecutable(const ir::Function& function, const Conditions& conditions, const cuda::Gpu& gpu)
       : gpu_(gpu),
-        steps_(plan(function, conditions.overlaps,
-                    {.cuda = true,
-                     .lanes = conditions.lanes,
-                     .capability = gpu.capability,
-                     .shared_bytes = gpu.shared_bytes_per_block,
-                     .is_trusted = conditions.is_trusted})) {
+        steps_(plan_for(function, conditions,
+                        {.cuda = true,
+                         .lanes = conditions.lanes,
+                         .capability = gpu.capability,
+                         .shared_bytes = gpu.shared_bytes_per_block})) {
     for (const Step& step : steps_) {
       const emit::Source& source = step.source;
       const cuda::Module module = gpu.load(jit::load_cubin(source.text, gpu.architecture));
@@ -137,7 +141,12 @@ class GpuExecutable : public Executable {
       }
       const cuda::Scratch scratch(gpu_, blocks * source.scratch_bytes, stream);
       launch.scratch = scratch.data();
-      void* parameters[] = {&launch};
+      Launch<uint64_t[kMostArguments * kArgumentWords]> sent;
+      std::memcpy(&sent, &launch, offsetof(Launch<>, arguments));
+      uint64_t* word = sent.arguments;
+      for (const Argument* argument = launch.arguments; const int count : source.argument_words)
+        std::memcpy(std::exchange(word, word + count), argument++, count * sizeof(uint64_t));
+      void* parameters[] = {&sent};
       gpu_.launch(kernels_[i].entry,
                   {.grid = {static_cast<unsigned>(blocks)},
                    .threads = static_cast<unsigned>(source.threads),
@@ -157,7 +166,7 @@ class GpuExecutable : public Executable {
   std::vector<Kernel> kernels_;
 };
 
-void compile_for_absent_gpu(const ir::Function& function, const passes::Overlaps& overlaps,
+void compile_for_absent_gpu(const ir::Function& function, const Conditions& conditions,
                             const std::string& architecture) {
   int capability = 0;
   if (std::sscanf(architecture.c_str(), "sm_%3d", &capability) != 1) {
@@ -165,7 +174,7 @@ void compile_for_absent_gpu(const ir::Function& function, const passes::Overlaps
   }
   const int64_t shared_bytes = (capability == 90 ? 227 : 99) << 10;
   for (const Step& step :
-       plan(function, overlaps, {.cuda = true, .capability = capability, .shared_bytes = shared_bytes})) {
+       plan_for(function, conditions, {.cuda = true, .capability = capability, .shared_bytes = shared_bytes})) {
     jit::load_cubin(step.source.text, architecture);
   }
 }
@@ -176,7 +185,7 @@ std::unique_ptr<Executable> build(const ir::Function& function, const Conditions
   const Device device = conditions.device;
   if (device.is_cuda()) return std::make_unique<GpuExecutable>(function, conditions, cuda::Gpu::get(device.index));
   if (const std::string architecture = environment("TOPROPE_ALSO_COMPILE"); !architecture.empty()) {
-    compile_for_absent_gpu(function, conditions.overlaps, architecture);
+    compile_for_absent_gpu(function, conditions, architecture);
   }
   return std::make_unique<HostExecutable>(function, conditions);
 }

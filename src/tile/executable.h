@@ -19,6 +19,7 @@ struct Conditions {
   // The caller has made sure that tiles lie inside the arguments, and that their rows start and end aligned for
   // `lanes`.
   bool is_trusted = false;
+  bool has_gaps = false;  // an argument that is written has them
 
   bool operator==(const Conditions&) const = default;
 };

@@ -7,21 +7,28 @@
 #include "check/tile/program_checker.h"
 #include "ir/interpreter.h"
 #include "runtime/cuda/staging.h"
+#include "runtime/layouts.h"
 #include "runtime/stats.h"
 #include "tile/stages.h"
 
 namespace toprope::tile {
 
 Program::Program(std::shared_ptr<const ir::Function> function, Options options)
-    : function_(std::move(function)), options_(std::move(options)), written_(function_->params().size()) {
+    : function_(std::move(function)),
+      options_(std::move(options)),
+      written_(function_->params().size()),
+      loaded_(written_) {
+  for (int i = 0; i < std::ssize(written_); ++i) {
+    if (function_->params()[i]->type.pointer) pointers_.push_back(i);
+  }
   const ir::Origins origins(*function_);
   ir::walk(*function_->body, [&](const ir::Op& op) {
     for (ir::Value* operand : op.operands) {
       if (op.code == ir::Opcode::Map && op.fn == ir::Fn::Mul) factors_.insert(ir::constant_int(operand).value_or(0));
     }
-    if (!ir::writes_memory(op)) return;
+    if (!ir::touches_memory(op)) return;
     for (const int origin : origins.of(op.operands[0])) {
-      if (origin != ir::kUnknownOrigin) written_[origin] = true;
+      if (origin != ir::kUnknownOrigin) (ir::writes_memory(op) ? written_ : loaded_)[origin] = true;
     }
   });
 }
@@ -41,11 +48,17 @@ bool Program::prepare(const Call& call, Launch<>& launch) const {
     if (tensor != nullptr && tensor->read_only && written_[i]) {
       fail("{} writes to `{}`, which is read-only", function.name, function.param_names[i]);
     }
-    const auto address = tensor != nullptr ? reinterpret_cast<uint64_t>(tensor->data) : bits;
-    launch.arguments[i] = {address, {}};
-    if (tensor != nullptr)
-      launch.arguments[i].span = {address + tensor->span_begin,
-                                  static_cast<uint64_t>(tensor->span_end - tensor->span_begin)};
+    Argument& argument = launch.arguments[i];
+    argument.bits = bits;
+    argument.span = {};
+    if (tensor == nullptr) continue;
+    const auto span = [&](int64_t begin, int64_t end) -> Span {
+      return {argument.bits + begin, static_cast<uint64_t>(end - begin)};
+    };
+    argument.bits = reinterpret_cast<uint64_t>(tensor->data);
+    argument.span = span(tensor->span_begin, tensor->span_end);
+    argument.storage = span(tensor->storage_begin(), tensor->storage_end());
+    argument.gaps = tensor->contiguous || options_.is_built_in ? Gaps{} : gaps_of(*tensor);
   }
   int64_t programs = 1;
   std::ranges::fill(launch.grid, 1);
@@ -73,17 +86,20 @@ void Program::interpret(const Call& call) const {
   ir::interpret(*function_, {launch.arguments, written_.size()}, {call.grid[0], call.grid[1], call.grid[2], 1, 1, 1});
 }
 
-passes::Overlaps Program::find_overlaps(const Launch<>& launch) const {
-  passes::Overlaps overlaps;
-  for (int i = 0; i < std::ssize(written_); ++i) {
-    const Span& a = launch.arguments[i].span;
-    for (int j = i + 1; j < std::ssize(written_) && a.bytes > 0; ++j) {
-      const Span& b = launch.arguments[j].span;
-      if (a.begin < b.begin + b.bytes && b.begin < a.begin + a.bytes && (written_[i] || written_[j]))
-        overlaps.emplace_back(i, j);
+// A load may go anywhere in its storage, and so meet what is written through another view of that.
+Conditions Program::conditions_of(const Launch<>& launch) const {
+  Conditions conditions;
+  const auto disturbs = [&](int writer, int other) {
+    const Argument& argument = launch.arguments[other];
+    return written_[writer] && launch.arguments[writer].span.meets(loaded_[other] ? argument.storage : argument.span);
+  };
+  for (auto i = pointers_.begin(); i != pointers_.end(); ++i) {
+    conditions.has_gaps |= written_[*i] && launch.arguments[*i].gaps.exist();
+    for (auto j = i + 1; j != pointers_.end(); ++j) {
+      if (disturbs(*i, *j) || disturbs(*j, *i)) conditions.overlaps.emplace_back(*i, *j);
     }
   }
-  return overlaps;
+  return conditions;
 }
 
 // Rows of the largest tensor start off the 16-byte grid if their pitch does, which matters if the kernel knows that
@@ -107,7 +123,9 @@ int Program::aligned_lanes(const Call& call) const {
 }
 
 const Executable& Program::executable(const Call& call, const Launch<>& launch) {
-  Conditions conditions{.device = call.device, .overlaps = find_overlaps(launch), .is_trusted = options_.is_trusted};
+  Conditions conditions = conditions_of(launch);
+  conditions.device = call.device;
+  conditions.is_trusted = options_.is_trusted;
   if (call.device.is_cuda() && options_.lanes.size() != 1) conditions.lanes = aligned_lanes(call);
   if (!call.device.is_cuda() || options_.lanes.empty()) return executable(conditions);
   const int aligned = conditions.lanes;
@@ -147,7 +165,7 @@ void Program::run_checked(const Call& call, Launch<>& launch) {
     if (checker_ == nullptr) checker_ = std::make_unique<check::ProgramChecker>(*function_, options_.is_whole);
   }
   count_launch(DeviceKind::Cpu);
-  checker_->run(launch, find_overlaps(launch), !options_.is_built_in);
+  checker_->run(launch, conditions_of(launch), !options_.is_built_in);
 }
 
 void Program::launch(const Call& call) {

@@ -1,5 +1,5 @@
 // A tile program that can be called. It is compiled at its first call on each device, and again for each new way in
-// which its arguments overlap. Calls from several threads are safe.
+// which its arguments overlap or have gaps. Calls from several threads are safe.
 #pragma once
 
 #include <array>
@@ -63,7 +63,8 @@ class Program {
 
   // False if the grid is empty.
   bool prepare(const Call& call, Launch<>& launch) const;
-  passes::Overlaps find_overlaps(const Launch<>& launch) const;
+  // Only how the arguments lie in memory.
+  Conditions conditions_of(const Launch<>& launch) const;
   int aligned_lanes(const Call& call) const;
   const Executable& executable(const Call& call, const Launch<>& launch);
   const Executable& executable(const Conditions& conditions);
@@ -72,8 +73,9 @@ class Program {
 
   std::shared_ptr<const ir::Function> function_;
   Options options_;
-  std::vector<bool> written_;  // for each parameter
-  std::set<int64_t> factors_;  // the constants that it multiplies by
+  std::vector<bool> written_, loaded_;  // for each parameter
+  std::vector<int> pointers_;           // among the parameters
+  std::set<int64_t> factors_;           // the constants that it multiplies by
   std::mutex mutex_;
   std::vector<Variant> variants_;
   std::unique_ptr<check::ProgramChecker> checker_;

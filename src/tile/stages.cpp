@@ -43,7 +43,7 @@ class Workspaces {
     Argument* argument = launch.arguments + sizes.params().size() - each.size();
     for (const uint64_t bytes : each) {
       const auto address = reinterpret_cast<uint64_t>(std::exchange(memory, memory + round_up(bytes, kAlignment)));
-      *argument++ = {address, {address, bytes}};
+      *argument++ = Argument::workspace(address, bytes);
     }
   }
 
@@ -56,8 +56,8 @@ void run_scatter(const CollapsedScatter& scatter, const Launch<>& launch, Device
   const auto memory = [&](int param) { return reinterpret_cast<char*>(launch.arguments[param].bits); };
   const auto dtype = [&](int param) { return scatter.geometry.params()[param]->type.dtype; };
   const auto elements = [&](int param) -> int64_t {
-    const auto& [address, span] = launch.arguments[param];
-    return (span.begin + span.bytes - address) / size_of(dtype(param));
+    const Argument& argument = launch.arguments[param];
+    return argument.span.bytes_from(argument.bits) / size_of(dtype(param));
   };
   const std::vector<uint64_t> geometry = evaluate(scatter.geometry, launch);
   const auto at = [&](size_t i) { return static_cast<int64_t>(geometry[i]); };

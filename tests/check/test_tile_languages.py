@@ -46,6 +46,16 @@ def test_accesses_past_a_tensor():
     assert findings_of(double[3,], floats(152), floats(150), 152, 64) == [("error", "out-of-bounds", "store")]
 
 
+def test_accesses_past_a_view_or_in_its_gaps():
+    memory = floats(400)
+    assert findings_of(double[3,], memory[:150], floats(192), 192, 64) == [("error", "out-of-bounds", "load")]
+    assert findings_of(double[3,], memory[::2], floats(192), 192, 64) == [("warning", "out-of-bounds", "load")]
+    for target in (memory[:190], memory[::2]):
+        with toprope.check() as report, pytest.raises(toprope.KernelError, match="store out of range"):
+            double[3,](floats(192), target, 192, 64)
+        assert [(x.severity, x.rule, x.buffer) for x in report.findings] == [("error", "out-of-bounds", "y")]
+
+
 def test_an_access_far_past_a_tensor_is_found_and_raises():
     with toprope.check() as report, pytest.raises(toprope.KernelError):
         double[2,](floats(64), floats(9000), 9000, 8000)

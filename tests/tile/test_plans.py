@@ -24,6 +24,23 @@ def test_overlapping_arguments_keep_program_order(device):
         np.testing.assert_array_equal(device.get(memory), expected)
 
 
+def test_a_load_that_leaves_its_view_sees_what_was_written_through_another(device):
+    size, block = 1 << 16, 1024
+    w = Writer(np.zeros(1, np.int32), np.zeros(1, np.int32), 0)
+    start = w.begin_for(w.int(0), w.int(size), w.int(block))
+    old = w.read(w.offset(w.params[0], w.op("add", start, w.params[2])), (block,))
+    w.write(w.offset(w.params[1], start), w.op("add", old, 1))
+    w.end_for([])
+    program = w.program()
+    for shift in (0, size - block, size - 5, size + 5):
+        expected = np.arange(3 * size, dtype=np.int32)
+        memory = device.put(expected)
+        program(1, memory[:8], memory[size : 2 * size], shift)
+        for start in range(0, size, block):
+            expected[size + start :][:block] = expected[shift + start :][:block] + 1
+        np.testing.assert_array_equal(device.get(memory), expected)
+
+
 def test_loops_spread_only_where_their_strides_make_iterations_independent(device):
     """x[places] = 3 x[places + shift] + i + j, over two loops, with every stride and bound given at run time."""
     w = Writer(np.zeros(1, np.int32), *[0] * 6)

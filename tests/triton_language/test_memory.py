@@ -1,9 +1,5 @@
 """Masks, block pointers, descriptors, atomics, and Ascend's gathers and scatters."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -113,33 +109,38 @@ def test_a_fault_names_its_line_and_the_kernel_runs_again(device, start, line, m
     assert launch(device, _checked_copy, (1,), x, x, 3)[1][0] == 3
 
 
-WALKS_ON = """\
-import torch, toprope
-from toprope.compat import triton
-tl = triton.language
-
 @triton.jit
-def copy(x, out, start):
+def _copy_four(x, out, start):
     tl.store(out + tl.arange(0, 4), tl.load(x + start + tl.arange(0, 4)))
 
-rows, out = torch.arange(3000.0, device="{}").reshape(3, 1000), torch.zeros(4, device="{}")
-for start in (0, -1000, 1996, -1001, 2200):
-    try:
-        copy[1,](rows[1], out, start)
-        toprope.synchronize()
-        print(int(out[3]))
-    except toprope.KernelError:
-        print("fault")
-"""
+
+def _views(torch, device, folder):
+    """Each starts at element 1000 of a storage that counts to 3000."""
+    numbers = np.arange(3000.0)
+    tensor = torch.arange(3000.0, dtype=torch.float64, device=device.name)
+    yield from [tensor.reshape(3, 1000)[1], tensor[1000].expand(7), torch.nn.Parameter(tensor[1000:1010:2])]
+    if device.name == "cpu":
+        numbers.tofile(folder / "numbers")
+        yield from [numbers[1000:1001], numbers[1000::-2], tensor[1000:1002].numpy()]
+        yield np.lib.stride_tricks.as_strided(numbers[1000:], (2,), (0,))
+        yield np.frombuffer(numbers.tobytes(), count=1, offset=8000)
+        yield np.memmap(folder / "numbers", np.float64, "r")[1000:1001]
 
 
-@pytest.mark.parametrize(
-    ("setting", "expected"), [("0", "1003 fault fault fault fault"), ("1", "1003 3 2999 fault fault")]
-)
-def test_whole_storage_lets_a_view_reach_its_neighbours_and_no_further(plain_device, tmp_path, setting, expected):
-    """The variable is read once in a process."""
-    pytest.importorskip("torch")
-    (script := tmp_path / "walks_on.py").write_text(WALKS_ON.format(plain_device.name, plain_device.name))
-    variables = {**os.environ, "TOPROPE_WHOLE_STORAGE": setting}
-    result = subprocess.run([sys.executable, script], env=variables, capture_output=True, text=True)
-    assert result.stdout.split() == expected.split(), result.stderr
+def test_a_view_reaches_all_of_its_storage_and_no_further(plain_device, tmp_path):
+    out = plain_device.put(np.zeros(4))
+    for view in _views(pytest.importorskip("torch"), plain_device, tmp_path):
+        for start, last in [(0, 1003), (-1000, 3), (1996, 2999), (1997, 0)]:
+            _copy_four[1,](view, out, start)
+            assert plain_device.get(out)[::3].tolist() == [1000 + start, last]
+        for start in (-1001, 2200):
+            with pytest.raises(toprope.KernelError, match="load out of range"):
+                _copy_four[1,](view, out, start)
+                toprope.synchronize()
+
+
+def test_a_tensor_whose_storage_has_shrunk_is_refused(plain_device):
+    x = pytest.importorskip("torch").zeros(100, device=plain_device.name)
+    x.untyped_storage().resize_(16)
+    with pytest.raises(toprope.Error, match="'x' needs 400 bytes of its storage, which has 16"):
+        _copy_four[1,](x, x, 0)

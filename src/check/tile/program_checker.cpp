@@ -26,16 +26,16 @@ void check_grid(const ir::Function& function, uint32_t programs, Findings& findi
 ProgramChecker::ProgramChecker(const ir::Function& function, bool is_whole)
     : function_(function), is_whole_(is_whole), origins_(function), instrumented_(instrument(function)) {}
 
-const tile::Executable& ProgramChecker::executable(const passes::Overlaps& overlaps) {
+const tile::Executable& ProgramChecker::executable(const tile::Conditions& conditions) {
   const std::lock_guard lock(mutex_);
   for (const auto& [known, built] : builds_) {
-    if (known == overlaps) return *built;
+    if (known == conditions) return *built;
   }
-  return *builds_.emplace_back(overlaps, tile::build(instrumented_.function, {{}, overlaps})).second;
+  return *builds_.emplace_back(conditions, tile::build(instrumented_.function, conditions)).second;
 }
 
-void ProgramChecker::run(tile::Launch<>& launch, const passes::Overlaps& overlaps, bool is_for_chip) {
-  const tile::Executable& built = executable(overlaps);
+void ProgramChecker::run(tile::Launch<>& launch, const tile::Conditions& conditions, bool is_for_chip) {
+  const tile::Executable& built = executable(conditions);
   Findings findings;
   if (is_for_chip) {
     check_grid(function_, launch.programs, findings);
@@ -47,28 +47,26 @@ void ProgramChecker::run(tile::Launch<>& launch, const passes::Overlaps& overlap
   for (const int workspace : instrumented_.workspaces) {
     const uint64_t count = launch.arguments[workspace].span.bytes / size_of(function_.params()[workspace]->type.dtype);
     const auto address = reinterpret_cast<uint64_t>(flags.emplace_back(count).data());
-    *added++ = {address, {address, count}};
+    *added++ = tile::Argument::workspace(address, count);
   }
 
   Recorder recorder(function_, origins_, instrumented_, launch, findings);
   launch.scratch = reinterpret_cast<char*>(static_cast<tile::Watcher*>(&recorder));
-  const auto finish = [&] {
-    recorder.finish();
-    log_launch(function_.name, findings);
-  };
   try {
     built.run(launch, nullptr);
   } catch (const KernelError& error) {
+    recorder.finish();
     if (error.rule() == Rule::Unsupported) findings.note_gap(error);
     // No probe sees a scatter's indices.
     if (error.rule() == Rule::OutOfBounds && !findings.has(Rule::OutOfBounds)) {
       findings.add({Rule::OutOfBounds, Severity::Error, {error.where().file.c_str(), error.where().line}}, -1,
                    [] { return Finding{ir::kBadScatterIndex}; });
     }
-    finish();
+    log_launch(function_.name, findings);
     throw;
   }
-  finish();
+  recorder.finish();
+  log_launch(function_.name, findings);
 }
 
 }  // namespace toprope::check

@@ -16,17 +16,17 @@ class ProgramChecker {
   ProgramChecker(const ir::Function& function, bool is_whole);
 
   // The launch has its arguments and the user's axes of the grid.
-  void run(tile::Launch<>& launch, const passes::Overlaps& overlaps, bool is_for_chip);
+  void run(tile::Launch<>& launch, const tile::Conditions& conditions, bool is_for_chip);
 
  private:
-  const tile::Executable& executable(const passes::Overlaps& overlaps);
+  const tile::Executable& executable(const tile::Conditions& conditions);
 
   const ir::Function& function_;
   bool is_whole_;
   ir::Origins origins_;
   Instrumented instrumented_;
   std::mutex mutex_;
-  std::list<std::pair<passes::Overlaps, std::unique_ptr<tile::Executable>>> builds_;
+  std::list<std::pair<tile::Conditions, std::unique_ptr<tile::Executable>>> builds_;
 };
 
 }  // namespace toprope::check

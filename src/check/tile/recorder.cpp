@@ -15,8 +15,8 @@ namespace {
 // The chip moves whole blocks, so a read may harmlessly end this far past a tensor.
 constexpr uint64_t kBlockBytes = 32;
 
-bool holds(const tile::Span& span, uint64_t begin, uint64_t end) {
-  return begin >= span.begin && end <= span.begin + span.bytes;
+bool holds(const tile::Argument& argument, uint64_t begin, uint64_t end) {
+  return argument.elements().holds(begin, end - begin);
 }
 
 const char* verb(const Op& op) {
@@ -57,8 +57,7 @@ Recorder::Recorder(const ir::Function& original, const ir::Origins& origins, con
 bool Recorder::may_race(const Op& access) const {
   const auto meet = [&](int a, int b) {
     if (a == ir::kUnknownOrigin || b == ir::kUnknownOrigin) return true;
-    const tile::Span &x = launch_.arguments[a].span, &y = launch_.arguments[b].span;
-    return x.begin < y.begin + y.bytes && y.begin < x.begin + x.bytes;
+    return launch_.arguments[a].span.meets(launch_.arguments[b].span);
   };
   return std::ranges::any_of(instrumented_.probes, [&](const Probe& other) {
     if (other.kind != Probe::kAccess || (other.op->code == access.code && access.code != Opcode::Store)) return false;
@@ -89,14 +88,15 @@ void Recorder::tell(int probe, int64_t value) {
   event_ = {op};
   records_ = may_race_[probe];
   const std::set<int>& from = origins_.of(op->operands[0]);
-  span_ = from.empty() || *from.begin() == ir::kUnknownOrigin ? tile::Span{0, UINT64_MAX}
-                                                              : launch_.arguments[*from.begin()].span;
+  static constexpr tile::Argument kAnywhere{.span = {0, INT64_MAX}};
+  argument_ = from.empty() || *from.begin() == ir::kUnknownOrigin ? &kAnywhere : &launch_.arguments[*from.begin()];
 }
 
 void Recorder::touch(uint64_t begin, uint64_t end) {
-  if (!holds(span_, begin, end)) {
+  if (!holds(*argument_, begin, end)) {
     const auto& from = origins_.of(event_.op->operands[0]);
-    const auto owner = std::ranges::find_if(from, [&](int x) { return holds(launch_.arguments[x].span, begin, end); });
+    const auto owner = std::ranges::find_if(
+        from, [&](int x) { return x != ir::kUnknownOrigin && holds(launch_.arguments[x], begin, end); });
     if (owner == from.end()) {
       stray_begin_ = stray_end_ == 0 ? begin : std::min(stray_begin_, begin);
       stray_end_ = std::max(stray_end_, end);
@@ -141,7 +141,7 @@ void Recorder::end_access() {
 std::string Recorder::locate(Finding& finding, const Op& op, uint64_t begin, uint64_t end) const {
   const std::set<int>& from = origins_.of(op.operands[0]);
   auto origin = std::ranges::find_if(
-      from, [&](int x) { return x != ir::kUnknownOrigin && holds(launch_.arguments[x].span, begin, end); });
+      from, [&](int x) { return x != ir::kUnknownOrigin && holds(launch_.arguments[x], begin, end); });
   if (origin == from.end()) origin = from.begin();
   if (origin == from.end() || *origin == ir::kUnknownOrigin) return fmt::format("address {:#x}", begin);
   const uint64_t start = launch_.arguments[*origin].bits;
@@ -164,13 +164,18 @@ std::string Recorder::in_program() const {
 
 void Recorder::report_stray(uint64_t begin, uint64_t end) {
   const Op& op = *event_.op;
-  const bool is_rounding =
-      op.code == Opcode::Load && begin >= span_.begin && end - span_.begin < span_.bytes + kBlockBytes;
-  findings_.add({Rule::OutOfBounds, is_rounding ? Severity::Warning : Severity::Error, site_of(op)}, -1, [&] {
-    Finding finding{.fix = "mask the access, or pass a larger tensor"};
+  const tile::Span& span = argument_->span;
+  const bool is_in_gaps = span.holds(begin, end - begin);
+  const bool is_harmless =
+      op.code == Opcode::Load && begin >= span.begin && end - span.begin < span.bytes + kBlockBytes;
+  findings_.add({Rule::OutOfBounds, is_harmless ? Severity::Warning : Severity::Error, site_of(op)}, -1, [&] {
+    Finding finding{.fix = is_in_gaps ? "use the tensor's strides, or pass a contiguous tensor"
+                                      : "mask the access, or pass a larger tensor"};
     const std::string place = locate(finding, op, begin, end);
-    finding.problem = fmt::format("the {}{} {} {}, which spans {} elements", name(op.code), in_program(), verb(op),
-                                  place, span_.bytes / size_of(op.operands[0]->type.dtype));
+    finding.problem = fmt::format(
+        "the {}{} {} {}, {}", name(op.code), in_program(), verb(op), place,
+        is_in_gaps ? "and the view's strides skip some of those"
+                   : fmt::format("which spans {} elements", span.bytes / size_of(op.operands[0]->type.dtype)));
     return finding;
   });
 }

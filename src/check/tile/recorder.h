@@ -75,7 +75,7 @@ class Recorder final : public tile::Watcher {
   Event event_{};
   bool records_ = false;
   size_t first_touch_ = 0;
-  tile::Span span_{};
+  const tile::Argument* argument_ = nullptr;  // the first that it may derive from
   uint64_t stray_begin_ = 0;
   uint64_t stray_end_ = 0;
 };
