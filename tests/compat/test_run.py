@@ -91,10 +91,11 @@ def test_one_path_is_no_list_of_include_folders():
 
 
 @pytest.mark.timeout(900)  # Inductor builds its headers when its cache is empty.
-def test_torch_programs(device):
-    """One process runs all of activated/, since importing torch takes seconds."""
+@pytest.mark.parametrize("name", ["activated", "transferred"])
+def test_torch_programs(device, name):
+    """One process runs a whole folder, since importing torch takes seconds."""
     pytest.importorskip("torch")
-    folder = Path(__file__).with_name("activated")
+    folder = Path(__file__).with_name(name)
     options = ["-q", "--timeout=0", "-p", "no:cacheprovider"]
     done = run("--device", device.name, "-m", "pytest", *options, *sorted(folder.glob("*.py")))
     assert done.returncode == 0, done.stdout + done.stderr

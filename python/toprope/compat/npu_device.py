@@ -49,6 +49,7 @@ def install() -> None:
 
     torch._register_device_module("npu", npu)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    torch.nn.parameter.UninitializedTensorMixin._allowed_methods.append(torch.Tensor.npu)  # for lazy modules
     _library.define("raise_kernel_fault() -> ()")
     _library.impl("raise_kernel_fault", toprope.synchronize, "CompositeExplicitAutograd")
     # Otherwise `backward()` has a thread of its own, which Ctrl-C does not reach. Torch would also have none for the

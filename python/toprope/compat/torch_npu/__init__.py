@@ -6,8 +6,11 @@ import torch
 
 from toprope.compat.imports import unimplemented
 from toprope.compat.torch_npu import npu, profiler
-from toprope.compat.torch_npu.operators import *  # noqa: F403
+from toprope.compat.torch_npu.operators import OPERATORS
+from toprope.compat.torch_npu.operators.casts import Format
+
+globals().update(OPERATORS)
 
 __version__ = torch.__version__.partition("+")[0]
-__all__ = ["npu", "profiler"]
+__all__ = ["Format", "npu", "profiler"]
 __getattr__: Any = unimplemented("torch_npu")
