@@ -81,6 +81,16 @@ void zero_tensor(const Operator& op, Stack* stack) {
   run_portable_kernel(op, stack);
 }
 
+// Whether `x.data = y` may be done. Torch allows it only among its own devices, and otherwise `module.to()` makes new
+// parameters, which unties shared weights and leaves an optimiser with the old ones.
+bool may_take_data(const at::Tensor& self, const at::Tensor& from) {
+  const auto is_dense = [](const at::Tensor& tensor) {
+    return tensor.key_set().has(c10::DispatchKey::CPU) || tensor.key_set().has(c10::DispatchKey::PrivateUse1);
+  };
+  return (is_dense(self) && is_dense(from)) ||
+         self.unsafeGetTensorImpl()->has_compatible_shallow_copy_type(from.key_set());
+}
+
 // All streams are one queue.
 void record_stream(const Operator& /*op*/, Stack* stack) { torch::jit::drop(stack, 2); }
 
@@ -100,6 +110,9 @@ void register_tensors() {
   }
   aten.impl("_copy_from", boxed<copy_from>());
   aten.impl("_copy_from_and_resize", boxed<copy_from_and_resize>());
+  for (const c10::DispatchKey key : {c10::DispatchKey::PrivateUse1, c10::DispatchKey::AutogradPrivateUse1}) {
+    library("aten", key).impl("_has_compatible_shallow_copy_type", TORCH_FN(may_take_data));
+  }
   // Torch resolves a lazy view by copying it, so the copy itself must take one as it is.
   for (const c10::DispatchKey key : {c10::DispatchKey::Conjugate, c10::DispatchKey::Negative}) {
     library("aten", key).impl("_copy_from", torch::CppFunction::makeFallthrough());

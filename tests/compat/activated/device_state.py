@@ -32,6 +32,17 @@ def test_the_npu_is_the_only_accelerator():
         torch.ones(1, device="cuda")
 
 
+def test_a_moved_module_keeps_its_parameters():
+    model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Linear(2, 2), torch.nn.LazyLinear(1))
+    weight = model[1].weight = model[0].weight
+    optimizer, before = torch.optim.SGD([weight], 1.0), weight.detach().clone()
+    model.to("npu:1")(torch.ones(2).npu(1)).backward()
+    optimizer.step()
+    assert weight.device == torch.device("npu:1") and model[2].weight.shape == (1, 2)
+    assert model.cpu()[0].weight is model[1].weight is weight
+    torch.testing.assert_close(weight, before - weight.grad)
+
+
 def test_tensor_types():
     x = torch.npu.HalfTensor([1, 2])
     assert (x.type(), x.tolist(), torch.npu.IntTensor(2, 3).shape) == ("torch.npu.HalfTensor", [1, 2], (2, 3))
