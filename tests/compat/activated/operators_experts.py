@@ -21,7 +21,7 @@ def test_gating_top_k_softmax():
         assert numbers[row].tolist() == [row, row + 4, row + 8]
 
 
-@pytest.mark.parametrize(("norm", "select"), itertools.product((0, 1), repeat=2))
+@pytest.mark.parametrize(("norm", "select"), [*itertools.product((0, 1), repeat=2)])
 def test_gating_top_k(norm, select):
     x, bias = random.normal(size=(9, 16)).astype(np.float32), floats(16) / 8
     options = {"k_group": 2, "group_count": 4, "group_select_mode": select, "norm_type": norm, "out_flag": True}

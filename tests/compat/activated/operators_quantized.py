@@ -135,7 +135,7 @@ def by_row(product):
     return np.array([product(row, group) for row, group in enumerate(GROUPS)])
 
 
-@pytest.mark.parametrize(("form", "groups"), enumerate([[2, 2, 5], [2, 0, 3], [[0, 2], [2, 3], [0, 0]]]))
+@pytest.mark.parametrize(("form", "groups"), [*enumerate([[2, 2, 5], [2, 0, 3], [[0, 2], [2, 3], [0, 0]]])])
 def test_grouped_matmul_of_stacked_weights(form, groups):
     x, weight, bias, scale, rows = int8(6, 8), int8(3, 8, 4), integers(-99, 99, 3, 4), floats(3, 4) / 64, floats(6)
     options = {"group_list": np.array(groups), "group_list_type": form, "split_item": 2, "group_type": 0}
