@@ -1,4 +1,4 @@
-// The instruction table as C++ values. Both the host and kernels compile this header.
+// What kernels need of the schema: the numbers of instructions, pipes and types. The host compiles this too.
 #pragma once
 
 #include "base/fault.h"
@@ -9,9 +9,6 @@ namespace toprope::ascendc {
 enum class Pipe : uint8_t { S, V, M, MTE1, MTE2, MTE3, Any, FIX };
 
 enum class Family : uint8_t { Map, Reduce, Copy, Permute, Matrix, Scalar };
-
-// The operands of a TOPROPE_MAP row; Own for an instruction that is defined by hand.
-enum class Form : uint8_t { Unary, Binary, Scalar, Update, UpdateScalar, Own };
 
 // Sets of element types.
 enum Types : uint16_t {
@@ -55,29 +52,6 @@ enum class Op : uint16_t {
 #include "ascendc/instructions.def"
   kCount
 };
-
-struct Instruction {
-  const char* name;
-  Family family;
-  Form form;
-  Pipe pipe;
-  int types_on_a2;
-  int types_on_950;
-};
-
-constexpr Instruction describe(Op op) {
-  switch (op) {
-    // clang-format off
-#define TOPROPE_MAP(name, form, a2, a5, ...) \
-  case Op::name:                             \
-    return {#name, Family::Map, Form::form, Pipe::V, a2, a5};
-#define TOPROPE_INSTRUCTION(name, family, pipe, a2, a5, ...) \
-  case Op::name: return {#name, Family::family, Form::Own, Pipe::pipe, a2, a5};
-#include "ascendc/instructions.def"
-    // clang-format on
-    default: return {};
-  }
-}
 
 // One use of an instruction in the user's source.
 struct Call {

@@ -1,28 +1,10 @@
-// Where a tensor lies. Host code may include this too.
+// Where a tensor lies, and the other enums that host code has too.
 #pragma once
 
+#include "ascendc/schema/declare.h"
+
 namespace AscendC {
-
-enum class TPosition : int {
-  GM,
-  A1,
-  A2,
-  B1,
-  B2,
-  C1,
-  C2,
-  CO1,
-  CO2,
-  VECIN,
-  VECOUT,
-  VECCALC,
-  LCM = VECCALC,
-  SPM,
-  SHM = SPM,
-  TSCM,
-  C2PIPE2GM,
-  C2PIPE2LOCAL,
-  MAX,
-};
-
+#define TOPROPE_ENUM TOPROPE_DECLARE_ENUM
+#include "ascendc/schema/positions.def"
+#undef TOPROPE_ENUM
 }  // namespace AscendC

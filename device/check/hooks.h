@@ -99,7 +99,7 @@ TOPROPE_INLINE void flush_cache(const Global& at, bool is_entire) {
   watcher().flush_cache(at.address, at.span, is_entire);
 }
 
-TOPROPE_INLINE void indexed_from(Local base) { watcher().detail = {.is_indexed = true, .indexed_base = base.offset}; }
+TOPROPE_INLINE void indexed_from(Local base) { watcher().detail = {.indexed_base = base.offset}; }
 
 TOPROPE_INLINE void limit(Site site, const char* what, uint64_t value, uint64_t most) {
   if (TOPROPE_UNLIKELY(value > most)) watcher().limit(site, what, value, most);

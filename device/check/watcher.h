@@ -40,13 +40,12 @@ struct Access {
 // What the next instruction does beyond what its accesses say. The fields that do not apply stay zero.
 struct Detail {
   ascendc::Types cast_target;
-  uint8_t mode;         // of a Cast, a Compare or a Select
-  bool leaves_pads;     // a copy does not fill the two stretches below
-  uint16_t pad_before;  // bytes of each row that do not come from the source
-  uint16_t pad_after;   //
-  bool is_indexed;      // its last operand is read at the offsets in the one before, from `indexed_base` on
-  uint32_t indexed_base;
-  Pipe pipe;  // unless this is S, it stands for the instruction's own
+  uint8_t mode;           // of a Cast, a Compare or a Select
+  bool leaves_pads;       // a copy does not fill the two stretches below
+  uint16_t pad_before;    // bytes of each row that do not come from the source
+  uint16_t pad_after;     //
+  uint32_t indexed_base;  // where the offsets of an indexed instruction count from
+  Pipe pipe;              // unless this is S, it stands for the instruction's own
 };
 
 // A queue's two ends, as pipes.

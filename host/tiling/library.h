@@ -53,8 +53,6 @@ namespace AscendC {
 
 // Most take the shape, the element's size and whether the source may be reused.
 #define TOPROPE_LIBRARY(name, ...) TOPROPE_WORK_SIZES(name, 3)
-#define TOPROPE_MAP(...)
-#define TOPROPE_INSTRUCTION(...)
 #include "ascendc/instructions.def"
 
 TOPROPE_WORK_SIZES(Clamp, 3)

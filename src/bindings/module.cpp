@@ -9,6 +9,7 @@ void bind_project(nanobind::module_& module);
 void bind_runtime(nanobind::module_& module);
 void bind_ir(nanobind::module_& module);
 void bind_npu_device(nanobind::module_& module);
+void bind_schema(nanobind::module_& module);
 void bind_tile(nanobind::module_& module);
 void bind_shaped_kernel(nanobind::module_& module);
 void bind_ops(nanobind::module_& module);
@@ -23,6 +24,7 @@ NB_MODULE(_core, module) {
   bind_ascendc(module);
   bind_project(module);
   bind_ir(module);
+  bind_schema(module);
   bind_pyasc(module);
   bind_tile(module);
   bind_shaped_kernel(module);

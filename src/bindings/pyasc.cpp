@@ -4,6 +4,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "ascendc/module.h"
 #include "ir/builder.h"
 #include "pyasc/passes.h"
@@ -14,22 +16,58 @@ using namespace nb::literals;
 namespace toprope::bindings {
 namespace {
 
-using pyasc::Role;
+constexpr const char* kSpaces[] = {"UB", "L1", "L0A", "L0B", "L0C", "Bias", "Fixpipe", "GM"};
 
-// There is a result if `dtype` is not empty.
-ir::Value* call(ir::Builder& builder, Role role, std::string text, const nb::list& values, std::vector<int64_t> ints,
-                const std::string& dtype, ir::Handle handle, bool pointer) {
-  ir::Values operands;
-  for (const nb::handle value : values) operands.push_back(&nb::cast<ir::Value&>(value));
-  const auto result = dtype.empty() ? std::nullopt : std::optional(ir::Type{dtype_named(dtype), {}, pointer, handle});
-  return builder.add(ir::Opcode::Call, operands, result,
-                     {.ints = std::move(ints), .bits = static_cast<uint64_t>(role), .text = std::move(text)});
+// None becomes null.
+ir::Values values_of(const nb::list& items) {
+  ir::Values values;
+  for (const nb::handle item : items) values.push_back(nb::cast<ir::Value*>(item));
+  return values;
+}
+
+// Of a form, or of the first form of a row that fits. An empty `space` is none.
+template <class Callee>
+nb::object call(nb::handle builder, const Callee& callee, const nb::list& arguments, const std::string& space) {
+  const auto* found = std::ranges::find(kSpaces, space);
+  const auto place =
+      found != std::end(kSpaces) ? std::optional(static_cast<schema::Space>(found - kSpaces)) : std::nullopt;
+  const ir::Values& results = nb::cast<ir::Builder&>(builder).add_draft(ir::call(callee, values_of(arguments), place));
+  return nb::cast(results, nb::rv_policy::reference_internal, builder);
+}
+
+// As in ir/calls.h. A value keeps its builder alive.
+void bind_operations(nb::module_& module) {
+  const auto def = [&](const char* name, auto function) {
+    module.def(name, function, nb::rv_policy::reference, nb::keep_alive<0, 1>());
+  };
+  module.def("call", call<schema::Form>);
+  module.def("call", call<schema::Row>);
+  def("struct", [](ir::Builder& b, const schema::Record& record, const std::string& dtype, const nb::list& values,
+                   std::vector<int64_t> fields) {
+    return b.add_draft(ir::make_struct(record, dtype_named(dtype), values_of(values), std::move(fields)))[0];
+  });
+  def("field",
+      [](ir::Builder& b, ir::Value* whole, int position) { return b.add_draft(ir::field(whole, position))[0]; });
+  def("list", [](ir::Builder& b, const nb::list& items) { return b.add_draft(ir::list(values_of(items)))[0]; });
+  def("type",
+      [](ir::Builder& b, const std::string& dtype) { return b.add_draft(ir::type_constant(dtype_named(dtype)))[0]; });
+  def("type", [](ir::Builder& b, const schema::Record& record) {
+    return b.add_draft(ir::type_constant(DType::Other, &record))[0];
+  });
+  def("text", [](ir::Builder& b, const nb::bytes& text) {
+    return b.add_draft(ir::text_constant({text.c_str(), text.size()}))[0];
+  });
+  module.def("space_of", [](const ir::Value& value) { return kSpaces[static_cast<int>(ir::space_of(value.type))]; });
+  module.def("handle_of", [](const ir::Value& value) {
+    constexpr const char* kHandles[] = {"Number", "LocalTensor", "GlobalTensor", "Object", "Struct", "Type", "Text"};
+    return kHandles[static_cast<int>(value.type.handle)];
+  });
+  module.attr("BASE") = ir::kBase;
 }
 
 std::string lower(ir::Function& function, const std::vector<std::pair<ir::Value*, std::string>>& names,
-                  std::string includes, std::string declarations, bool inserts_sync, bool arguments_overlap,
-                  const Chip& chip) {
-  pyasc::Program program{function, {names.begin(), names.end()}, std::move(includes), std::move(declarations)};
+                  bool uses_matmul, bool is_cube_only, bool inserts_sync, bool arguments_overlap, const Chip& chip) {
+  pyasc::Program program{function, {names.begin(), names.end()}, uses_matmul, is_cube_only};
   return pyasc::lower(program, {inserts_sync, arguments_overlap, chip});
 }
 
@@ -47,29 +85,13 @@ void bind_matmul_tiling(nb::module_& module);
 void bind_pyasc_launcher(nb::module_& module);
 
 void bind_pyasc(nb::module_& parent) {
-  nb::module_ module = parent.def_submodule("pyasc", "Lowers pyasc kernels; src/pyasc/calls.h has the contract.");
+  nb::module_ module = parent.def_submodule("pyasc", "Lowers pyasc kernels; src/ir/calls.h has the contract.");
   bind_matmul_tiling(module);
   bind_pyasc_launcher(module);
-  nb::enum_<Role>(module, "Role")
-      .value("Pure", Role::Pure)
-      .value("Statement", Role::Statement)
-      .value("Reserve", Role::Reserve)
-      .value("Instruction", Role::Instruction)
-      .value("Elementwise", Role::Elementwise)
-      .value("Sync", Role::Sync)
-      .value("Automatic", Role::Automatic)
-      .value("Addressed", Role::Addressed);
-  nb::enum_<ir::Handle>(module, "Handle")
-      .value("Number", ir::Handle::None)
-      .value("LocalTensor", ir::Handle::LocalTensor)
-      .value("GlobalTensor", ir::Handle::GlobalTensor)
-      .value("Object", ir::Handle::Object);
-  module.def("call", call, "builder"_a, "role"_a, "text"_a, "operands"_a, "ints"_a, "dtype"_a, "handle"_a, "pointer"_a,
-             nb::rv_policy::reference, nb::keep_alive<0, 1>());
-  module.def("lower", lower, "function"_a, "names"_a, "includes"_a, "declarations"_a, "inserts_sync"_a,
+  bind_operations(module);
+  module.def("lower", lower, "function"_a, "names"_a, "uses_matmul"_a, "is_cube_only"_a, "inserts_sync"_a,
              "arguments_overlap"_a, "chip"_a);
   module.def("load", load, "path"_a, "text"_a, "chip"_a, "macros"_a);
-  module.def("type_name", [](const std::string& dtype) { return pyasc::type_name(dtype_named(dtype)); });
 }
 
 }  // namespace toprope::bindings

@@ -64,6 +64,14 @@ Value* Builder::add(Opcode code, const Values& operands, const std::optional<Typ
   return result ? op->result() : nullptr;
 }
 
+const Values& Builder::add_draft(const Draft& draft) {
+  Op* op = new_op(draft.code, draft.operands, draft.attributes);
+  for (const Type& type : draft.results) op->results.push_back(new_value(type, op->parent, op));
+  verify(*op);
+  op->parent->ops.push_back(op);
+  return op->results;
+}
+
 Value* Builder::constant(uint64_t bits, const Type& type) {
   return broadcast(add(Opcode::Constant, {}, type.with({}), {.bits = bits}), type.shape);
 }

@@ -27,6 +27,8 @@ class Builder {
   // it to answer with a simpler value. Returns null where there is no result.
   virtual Value* add(Opcode code, const Values& operands, const std::optional<Type>& result,
                      const Attributes& attributes);
+  // The same for an operation of ir/calls.h, which may have several results.
+  const Values& add_draft(const Draft& draft);
 
   Value* constant(uint64_t bits, const Type& type);
   Value* integer(int64_t value, const Type& type);

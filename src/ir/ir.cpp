@@ -16,11 +16,11 @@ Shape squeezed(Shape shape) {
 }
 
 const char* name(Opcode code) {
-  static constexpr const char* kNames[] = {"constant", "program_id", "num_programs", "iota",        "map",     "cast",
-                                           "bitcast",  "offset",     "broadcast",    "reshape",     "permute", "index",
-                                           "repack",   "reduce",     "scan",         "argsort",     "dot",     "stage",
-                                           "load",     "store",      "atomic",       "scatter_add", "print",   "check",
-                                           "call",     "exit",       "for",          "while",       "if"};
+  static constexpr const char* kNames[] = {
+      "constant",    "program_id", "num_programs", "iota",  "map",    "cast",   "bitcast", "offset",
+      "broadcast",   "reshape",    "permute",      "index", "repack", "reduce", "scan",    "argsort",
+      "dot",         "stage",      "struct",       "field", "list",   "load",   "store",   "atomic",
+      "scatter_add", "print",      "check",        "call",  "exit",   "for",    "while",   "if"};
   static_assert(std::size(kNames) == static_cast<size_t>(Opcode::If) + 1);
   return kNames[static_cast<int>(code)];
 }

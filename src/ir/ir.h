@@ -15,6 +15,16 @@
 #include "support/error.h"
 #include "tile/launch.h"
 
+namespace toprope::ascendc {
+enum class Space : uint8_t;
+}
+
+namespace toprope::schema {
+enum class Class : uint8_t;
+struct Form;
+struct Record;
+}  // namespace toprope::schema
+
 namespace toprope::ir {
 
 constexpr int64_t kMaxElements = int64_t{1} << 28;  // of one tile
@@ -35,8 +45,9 @@ Items without_axis(Items items, int64_t axis) {
   return items;
 }
 
-// What an explicit kernel (src/pyasc) has besides numbers and pointers. A tensor's `dtype` is that of its elements.
-enum class Handle : uint8_t { None, LocalTensor, GlobalTensor, Object };
+// What an explicit kernel has besides numbers and pointers; see ir/calls.h. The `dtype` of a tensor is that of its
+// elements, and that of a template its argument.
+enum class Handle : uint8_t { None, LocalTensor, GlobalTensor, Object, Struct, Type, Text };
 
 // A scalar is a tile of rank 0. A pointer is a 64-bit byte address, and `dtype` is then what it points to.
 struct Type {
@@ -44,6 +55,9 @@ struct Type {
   Shape shape;
   bool pointer = false;
   Handle handle = Handle::None;
+  ascendc::Space space{};  // of a local tensor, or of those that an object gives out
+  schema::Class object{};
+  const schema::Record* record = nullptr;
 
   bool operator==(const Type&) const = default;
   size_t rank() const { return shape.size(); }
@@ -59,7 +73,7 @@ inline bool is_index(const Type& type) { return type.storage() == DType::Int32 |
 
 // Operands come first, then attributes after a semicolon. Unless a comment says otherwise, operands have one shape.
 enum class Opcode : uint8_t {
-  Constant,     // (; bits) a scalar
+  Constant,     // (; bits) a scalar, a type or, with `text`, a text
   ProgramId,    // (; ints = {axis}) int32
   NumPrograms,  // (; ints = {axis}) int32
   Iota,         // () the int32 vector 0, 1, 2, ...
@@ -88,6 +102,11 @@ enum class Opcode : uint8_t {
   Dot,
   Stage,  // (x; ints = {StageForm}) x itself, laid out in memory for a Dot; only the compiler makes these
 
+  // In explicit kernels only.
+  Struct,  // (x...; ints) x[i] is the field ints[i], or its next item; the others are the base's, or their defaults
+  Field,   // (struct; ints = {field})
+  List,    // (x...) an array of numbers or of tensors
+
   // A load is a value: later stores do not change it. Memory is not touched where the mask is false.
   Load,    // (pointer, mask, other; ints = {volatile})
   Store,   // (pointer, mask, value) where addresses repeat, any one of the values stays
@@ -99,7 +118,7 @@ enum class Opcode : uint8_t {
   ScatterAdd,
   Print,  // (x...; text, ints = {hexadecimal}) operands of any shapes
   Check,  // (condition; text, its Rule in bits) a false element raises KernelError
-  Call,   // (x...; text, bits, ints) Ascend C, in explicit kernels only; see pyasc/calls.h
+  Call,   // (x...; form, ints) x[i] is for the operand ints[i] of a form in the schema; in explicit kernels only
   Exit,   // () ends this program
 
   // (begin, end, step, initial...; ints = {parallel}) The block takes (index, carried...) and yields the next carried
@@ -134,8 +153,17 @@ struct Attributes {
   std::vector<int64_t> ints;
   uint64_t bits = 0;
   std::string text;
+  const schema::Form* form = nullptr;
 
   bool operator==(const Attributes&) const = default;
+};
+
+// An operation without blocks that is yet to be added.
+struct Draft {
+  Opcode code;
+  Values operands;
+  std::vector<Type> results;
+  Attributes attributes;
 };
 
 using Location = std::shared_ptr<const SourceLine>;
@@ -179,7 +207,7 @@ inline bool is_loop(const Op& op) { return op.code == Opcode::For || op.code == 
 // Too much work to do twice.
 inline bool is_costly(const Op& op) { return is_loop(op) || (op.code >= Opcode::Reduce && op.code <= Opcode::Dot); }
 // Free of effects, memory and blocks: it may be moved, repeated or dropped.
-inline bool is_pure(const Op& op) { return op.code <= Opcode::Stage && op.code != Opcode::Scan; }
+inline bool is_pure(const Op& op) { return op.code <= Opcode::List && op.code != Opcode::Scan; }
 
 // The operation that defines `value`, if it is of this kind.
 inline Op* defined_by(const Value* value, Opcode code) {

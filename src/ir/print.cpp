@@ -1,7 +1,7 @@
 // The IR as text, for dumps, tests and internal errors.
 #include <algorithm>
 
-#include "ir/ir.h"
+#include "ir/calls.h"
 #include "ir/scalar.h"
 #include "support/text.h"
 
@@ -20,7 +20,9 @@ std::string declaration(const Value* value) { return fmt::format("%{}: {}", valu
 
 std::string attributes(const Op& op) {
   std::string text;
-  if (op.code == Opcode::Constant) text = " " + format_scalar(op.bits, op.result()->type.storage());
+  if (op.code == Opcode::Constant && op.result()->type.handle == Handle::None)
+    text = " " + format_scalar(op.bits, op.result()->type.storage());
+  if (op.code == Opcode::Call) text = fmt::format(" {}", op.form->row->name);
   if (op.code == Opcode::Reduce || op.code == Opcode::Atomic) text = fmt::format(".{}", info(op.fn).name);
   if (!op.ints.empty()) text += to_string(op.ints);
   if (!op.text.empty()) text += " " + string_literal(op.text);
@@ -51,8 +53,13 @@ std::string to_string(const Shape& shape) {
 }
 
 std::string to_string(const Type& type) {
-  return fmt::format("{}{}{}", type.pointer ? "*" : "", name_of(type.dtype),
-                     type.is_scalar() ? "" : to_string(type.shape));
+  const std::string shape = type.is_scalar() ? "" : to_string(type.shape);
+  if (type.handle == Handle::None) return fmt::format("{}{}{}", type.pointer ? "*" : "", name_of(type.dtype), shape);
+  constexpr const char* kHandles[] = {"", "LocalTensor", "GlobalTensor", "", "", "type", "text"};
+  const std::string kind = type.record != nullptr               ? type.record->name
+                           : type.object != schema::Class::None ? name(type.object)
+                                                                : kHandles[static_cast<int>(type.handle)];
+  return kind + (type.dtype == DType::Other ? "" : fmt::format("<{}>", name_of(type.dtype))) + shape;
 }
 
 std::string to_string(const Function& function) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/calls.h"
 #include "ir/scalar.h"
 #include "ir/scatter_add.h"
 
@@ -57,8 +58,11 @@ class OpVerifier {
       case Opcode::While: return condition(in(0)), carried(1, 0, 1), condition(op_.blocks[0]->yields[0]->type);
       case Opcode::If: return condition(in(0)), branches();
       case Opcode::Stage: return expect(out(), in(0), "the result");
+      case Opcode::Struct:
+      case Opcode::Field:
+      case Opcode::List:
+      case Opcode::Call: return verify_explicit(op_);
       case Opcode::Print:
-      case Opcode::Call:
       case Opcode::Exit: return;
     }
   }

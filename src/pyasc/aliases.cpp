@@ -1,12 +1,17 @@
 #include "pyasc/aliases.h"
 
+#include <algorithm>
+
 namespace toprope::pyasc {
 namespace {
 
 bool is_root(const ir::Op& op) {
-  const bool declares_object = op.code == ir::Opcode::Call && !op.results.empty() && op.operands.empty() &&
-                               op.result()->type.handle == ir::Handle::Object;
-  return declares_object || is_call(op, Role::Automatic);
+  const auto has_memory = [](const ir::Value* x) {
+    return x->type.pointer || x->type.handle == ir::Handle::LocalTensor;
+  };
+  const bool declares_object = op.code == ir::Opcode::Call && op.form->syntax == schema::Syntax::Constructor &&
+                               std::ranges::none_of(op.operands, has_memory);
+  return declares_object || is_call(op, Effect::Automatic);
 }
 
 }  // namespace
@@ -21,7 +26,7 @@ Aliases::Aliases(const ir::Function& function, bool arguments_overlap) : roots_(
   });
   const ir::Value* addressed = nullptr;
   ir::walk(*function.body, [&](const ir::Op& op) {
-    if (!is_call(op, Role::Addressed)) return;
+    if (!is_call(op, Effect::Addressed)) return;
     if (addressed == nullptr) local.insert((addressed = op.result())->id);
     roots_[op.result()->id] = local;
   });
@@ -29,7 +34,7 @@ Aliases::Aliases(const ir::Function& function, bool arguments_overlap) : roots_(
 }
 
 void Aliases::flow(const ir::Value* from, const ir::Value* to) {
-  if (!to->type.pointer && to->type.handle == ir::Handle::None) return;
+  if (to->type.handle == ir::Handle::Struct || (!to->type.pointer && to->type.handle == ir::Handle::None)) return;
   for (const int root : roots(from)) has_changed_ |= roots_[to->id].insert(root).second;
 }
 
@@ -46,9 +51,9 @@ void Aliases::visit(const ir::Op& op) {
     }
   } else if (!is_root(op)) {
     for (const ir::Value* operand : op.operands) {
-      if (!op.results.empty()) flow(operand, op.result());
+      for (const ir::Value* result : op.results) flow(operand, result);
       // An object keeps the tensors that its methods are given.
-      if (is_call(op, Role::Statement) && operand->type.handle != ir::Handle::Object &&
+      if (is_call(op, Effect::Statement) && operand->type.handle != ir::Handle::Object &&
           op.operands[0]->type.handle == ir::Handle::Object) {
         flow(operand, op.operands[0]);
       }

@@ -2,42 +2,57 @@
 #include <algorithm>
 #include <map>
 
+#include "ascendc/position.h"
 #include "pyasc/buffer_plan.h"
 #include "pyasc/passes.h"
 
 namespace toprope::pyasc {
 namespace {
 
-// On A2 and A3, Select uses the end of the UB itself.
-constexpr int64_t kSelectBytes = 8 << 10;
+ir::Value* bytes_of(const Cursor& cursor, const Extent& size) {
+  if (const std::optional<int64_t> bytes = size.constant()) return cursor.integer(*bytes);
+  return cursor.map(ir::Fn::Mul, {cursor.cast(size.count, DType::Int64), cursor.integer(size.unit, DType::Int64)});
+}
 
-const ir::Type kObject{.handle = ir::Handle::Object};
-
-// A sum of sizes in whole blocks, as the text and the operands of a call.
+// A sum of sizes in whole blocks.
 struct Total {
   int64_t constant = 0;
-  std::string terms;
-  ir::Values operands;
+  std::vector<std::pair<Extent, int>> unknown;  // each with how often it counts
 
   void add(const Extent& size, int times = 1) {
     if (const std::optional<int64_t> bytes = size.constant()) {
       constant += in_whole_blocks(*bytes) * times;
     } else {
-      terms += fmt::format(" + (${} * {}L + 31) / 32 * {}", operands.size(), size.unit, kBlockBytes * times);
-      operands.push_back(size.count);
+      unknown.emplace_back(size, times);
     }
   }
-  std::string text() const {
-    return constant == 0 && !terms.empty() ? terms.substr(3) : std::to_string(constant) + terms;
+
+  ir::Value* compute(const Cursor& cursor) const {
+    const auto with = [&](ir::Fn fn, ir::Value* x, int64_t y) {
+      return cursor.map(fn, {x, cursor.integer(y, DType::Int64)});
+    };
+    ir::Value* sum = cursor.integer(constant, DType::Int64);
+    for (const auto& [size, times] : unknown) {
+      ir::Value* blocks = with(ir::Fn::Div, with(ir::Fn::Add, bytes_of(cursor, size), kBlockBytes - 1), kBlockBytes);
+      sum = cursor.map(ir::Fn::Add, {sum, with(ir::Fn::Mul, blocks, kBlockBytes * times)});
+    }
+    return sum;
   }
 };
+
+ir::Value* declare_buffer(const Cursor& cursor, std::string name) {
+  ir::Value* position = cursor.integer(static_cast<int>(AscendC::TPosition::VECCALC));
+  return cursor.value(ir::call(Id::TBuf, {position}), std::move(name));
+}
 
 // None where the user takes memory too.
 int64_t room_for_doubling(const ir::Function& function, const Chip& chip) {
   int64_t room = chip.ub_bytes;
   ir::walk(*function.body, [&](const ir::Op& op) {
-    if (is_call(op, Role::Reserve) || is_call(op, Role::Addressed)) room = 0;
-    if (op.text.starts_with("Select")) room = std::min(room, chip.ub_physical_bytes - kSelectBytes);
+    if (is_call(op, Effect::Reserve) || is_call(op, Effect::Addressed)) room = 0;
+    const schema::Constraint* end =
+        is_instruction(op) ? op.form->row->constraint(schema::Demand::FreeEndOfUb) : nullptr;
+    if (end != nullptr) room = std::min(room, chip.ub_physical_bytes - end->value);
   });
   return room;
 }
@@ -62,7 +77,7 @@ class Allocator {
     if (plan.buffers.size() < planned.size()) compare_with_vendor(planned, options.chip.ub_physical_bytes);
     program_.replace_uses(views_);
     walk_blocks(*program_.function.body, [](ir::Block& block) {
-      std::erase_if(block.ops, [](const ir::Op* op) { return is_call(*op, Role::Automatic); });
+      std::erase_if(block.ops, [](const ir::Op* op) { return is_call(*op, Effect::Automatic); });
     });
   }
 
@@ -86,10 +101,9 @@ class Allocator {
 
   std::string name_of(const Lifetime& lifetime) const { return program_.name_of(lifetime.tensor(), "tensor"); }
 
-  static ir::Value* view(const Cursor& cursor, ir::Value* buffer, const Lifetime& lifetime, std::string name) {
-    const ir::Type& type = lifetime.tensor()->type;
-    return cursor.value(fmt::format("$0.Get<{}>($1)", type_name(type.dtype)), {buffer, lifetime.size().count}, type,
-                        std::move(name));
+  static ir::Value* view(const Cursor& cursor, ir::Value* buffer, const Lifetime& lifetime, std::string name = "") {
+    ir::Value* type = cursor.value(ir::type_constant(lifetime.tensor()->type.dtype));
+    return cursor.value(ir::call(Id::Get, {buffer, type, lifetime.size().count}), std::move(name));
   }
 
   // Equal sizes become one value.
@@ -108,11 +122,10 @@ class Allocator {
   // Its size is computed as the kernel runs, so it moves to a larger buffer when it outgrows the last.
   void allocate_on_demand(const Lifetime& lifetime) {
     const Cursor early = start_.at(lifetime.declaration->where);
-    ir::Value* buffer = early.value("TBuf<TPosition::VECCALC> $r", {}, kObject, name_of(lifetime) + "_buffer");
-    ir::Value* room = early.value("int64_t $r = -1", {}, kObject, name_of(lifetime) + "_room");
+    ir::Value* buffer = declare_buffer(early, name_of(lifetime) + "_buffer");
+    ir::Value* room = early.value(ir::call(Id::Capacity, {}), name_of(lifetime) + "_room");
     const Cursor here = Cursor::before(program_, lifetime.declaration);
-    here.add(Role::Reserve, fmt::format("if ($3 > $2) $0.InitBuffer($1, ($2 = $3) * {})", lifetime.size().unit),
-             {pipe_, buffer, room, lifetime.size().count});
+    here.call(Id::GrowBuffer, {pipe_, buffer, room, bytes_of(here, lifetime.size())});
     views_[lifetime.tensor()] = view(here, buffer, lifetime, name_of(lifetime));
   }
 
@@ -120,19 +133,15 @@ class Allocator {
   void decide_doubling(const BufferPlan& plan, int64_t room) {
     Total total;
     for (const Buffer& buffer : plan.buffers) total.add(buffer.size, buffer.is_double ? 2 : 1);
-    if (total.operands.empty() || plan.event_ids.empty()) return;
-    doubles_ = start_.value(fmt::format("{} <= {}", total.text(), room), total.operands, {}, "doubles");
+    if (total.unknown.empty() || plan.event_ids.empty()) return;
+    doubles_ = start_.map(ir::Fn::Le, {total.compute(start_), start_.integer(room, DType::Int64)}, "doubles");
   }
 
   ir::Value* reserve(const Buffer& buffer, const std::string& name, ir::Value* condition) {
     const Cursor cursor = start_.at(buffer.tenants[0].lifetime.declaration->where);
-    ir::Value* object = cursor.value("TBuf<TPosition::VECCALC> $r", {}, kObject, name);
-    const std::string text = fmt::format("$0.InitBuffer($1, $2 * {})", buffer.size.unit);
-    if (condition == nullptr) {
-      cursor.add(Role::Reserve, text, {pipe_, object, buffer.size.count});
-    } else {
-      cursor.add(Role::Reserve, "if ($3) " + text, {pipe_, object, buffer.size.count, condition});
-    }
+    ir::Value* object = declare_buffer(cursor, name);
+    const Cursor inner = condition != nullptr ? cursor.branch(condition) : cursor;
+    inner.call(Id::InitBuffer, {pipe_, object, bytes_of(inner, buffer.size)});
     return object;
   }
 
@@ -159,22 +168,22 @@ class Allocator {
   Turns& turns_of(ir::Op* loop) {
     if (const auto known = std::ranges::find(loops_, loop, &Turns::loop); known != loops_.end()) return *known;
     ir::Block* body = loop->blocks[0];
-    ir::Value* side = body->args.emplace_back(program_.new_value({}, body));
+    ir::Value* side = body->args.emplace_back(program_.new_value({DType::Bool}, body));
     program_.names[side] = "side";
-    loop->operands.push_back(start_.integer(0));
-    loop->results.push_back(program_.new_value({}, loop->parent, loop));
+    loop->operands.push_back(start_.integer(0, DType::Bool));
+    loop->results.push_back(program_.new_value({DType::Bool}, loop->parent, loop));
     const Cursor end(program_, body, nullptr, loop->where);
-    body->yields.push_back(end.value("$0 ^ $1", {side, doubles_ != nullptr ? doubles_ : start_.integer(1)}, {}));
+    body->yields.push_back(
+        end.map(ir::Fn::Xor, {side, doubles_ != nullptr ? doubles_ : start_.integer(1, DType::Bool)}));
     return loops_.emplace_back(Turns{loop, side, Cursor::before(program_, body->ops[0])});
   }
 
   void alternate(const Lifetime& lifetime, const ir::Values& halves) {
     Turns& turns = turns_of(lifetime.loop);
-    const ir::Type& type = lifetime.tensor()->type;
+    const Cursor top = turns.top.at(lifetime.declaration->where);
     views_[lifetime.tensor()] =
-        turns.top.at(lifetime.declaration->where)
-            .value(fmt::format("$0 ? $2.Get<{0}>($3) : $1.Get<{0}>($3)", type_name(type.dtype)),
-                   {turns.side, halves[0], halves[1], lifetime.size().count}, type, name_of(lifetime));
+        top.map(ir::Fn::Select, {turns.side, view(top, halves[1], lifetime), view(top, halves[0], lifetime)},
+                name_of(lifetime));
     turns.groups[{pipe_of(*lifetime.first), pipe_of(*lifetime.last)}].push_back({lifetime, halves});
   }
 
@@ -184,16 +193,16 @@ class Allocator {
     for (const auto& [pipes, group] : turns.groups) {
       ir::Values buffers;
       for (const Alternating& tensor : group) buffers.insert(buffers.end(), tensor.halves.begin(), tensor.halves.end());
-      const auto add = [&](const Cursor& cursor, Role role, ir::Value* id) {
-        ir::Values operands = buffers;
-        operands.insert(operands.begin(), id);
-        const auto first = static_cast<int64_t>(pipes.first), last = static_cast<int64_t>(pipes.second);
-        cursor.add(role, "", operands, role == Role::Acquire ? std::vector{first, last} : std::vector{last, first});
+      ir::Value* event = start_.integer(event_of(pipes.second, pipes.first));
+      const auto add = [&](const Cursor& cursor, Id end, ir::Value* id) {
+        ir::Values arguments{event, id};
+        arguments.insert(arguments.end(), buffers.begin(), buffers.end());
+        cursor.call(end, arguments);
       };
       const Cursor before = Cursor::before(program_, turns.loop), after = Cursor::after(program_, turns.loop);
       for (const int id : {first_id, first_id + 1}) {
-        add(before, Role::Release, start_.integer(id));
-        add(after, Role::Acquire, start_.integer(id));
+        add(before, Id::ReleaseBuffers, start_.integer(id));
+        add(after, Id::AcquireBuffers, start_.integer(id));
       }
       const auto position = [&](ir::Op* op) { return std::ranges::find(body->ops, statement_in(body, op)); };
       auto first = body->ops.end(), last = body->ops.begin();
@@ -203,8 +212,9 @@ class Allocator {
       }
       const Cursor opening = Cursor::before(program_, *first);
       const Cursor closing = Cursor::after(program_, *last);
-      for (const auto& [cursor, role] : {std::pair(opening, Role::Acquire), std::pair(closing, Role::Release)}) {
-        add(cursor, role, cursor.value(fmt::format("{} + $0", first_id), {turns.side}, {}));
+      for (const auto& [cursor, end] :
+           {std::pair(opening, Id::AcquireBuffers), std::pair(closing, Id::ReleaseBuffers)}) {
+        add(cursor, end, cursor.map(ir::Fn::Add, {cursor.integer(first_id), cursor.cast(turns.side, DType::Int32)}));
       }
     }
   }
@@ -217,11 +227,9 @@ class Allocator {
       if (total.constant <= ub_bytes) where = lifetime.declaration->where;
       total.add(lifetime.size());
     }
-    if (total.operands.empty() && total.constant <= ub_bytes) return;
-    start_.at(where).add(
-        Role::Statement,
-        fmt::format("TOPROPE_WATCH(watcher().automatic_buffers(toprope::Site::here(), {}))", total.text()),
-        total.operands);
+    if (total.unknown.empty() && total.constant <= ub_bytes) return;
+    const Cursor cursor = start_.at(where);
+    cursor.call(Id::NoteAutomaticBytes, {total.compute(cursor)});
   }
 
   Program& program_;

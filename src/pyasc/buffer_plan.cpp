@@ -22,7 +22,7 @@ bool repeats(const ir::Op& loop) {
 bool should_alternate(const Lifetime& lifetime, Aim aim) {
   if (aim > Aim::DoubleInputs || lifetime.loop == nullptr || !is_instruction(*lifetime.first)) return false;
   const Pipe first = pipe_of(*lifetime.first), last = pipe_of(*lifetime.last);
-  return first != last && first != Pipe::ALL && last != Pipe::ALL && repeats(*lifetime.loop) &&
+  return first != last && first != Pipe::Any && last != Pipe::Any && repeats(*lifetime.loop) &&
          (first == Pipe::MTE2 || (last == Pipe::MTE3 && aim == Aim::DoubleAll));
 }
 
@@ -50,9 +50,9 @@ void assign_event_ids(std::vector<Tenant>& tenants, BufferPlan& plan) {
 
 // Whether one instruction ends the first's life and begins the second's, and can work in place.
 bool hands_over(const Lifetime& old, const Lifetime& fresh) {
-  if (old.last != fresh.first || !is_call(*old.last, Role::Elementwise)) return false;
+  if (old.last != fresh.first || !works_in_place(*old.last)) return false;
   return std::ranges::all_of(accesses(*old.last), [](const Access& access) {
-    return access.tensor->op != nullptr && is_call(*access.tensor->op, Role::Automatic);
+    return access.tensor->op != nullptr && is_call(*access.tensor->op, Effect::Automatic);
   });
 }
 

@@ -11,7 +11,8 @@ struct Product {
 
   explicit Product(const Extent& extent) : constant(extent.unit) {
     constexpr int kMostSteps = 16;
-    ir::Values pending{extent.count};
+    ir::Values pending;
+    if (extent.count != nullptr) pending.push_back(extent.count);
     if (extent.rows != nullptr) pending.push_back(extent.rows);
     for (int step = 0; !pending.empty(); ++step) {
       ir::Value* value = pending.back();
@@ -40,21 +41,70 @@ bool is_same(const ir::Value* a, const ir::Value* b, int& budget) {
                             [&](const ir::Value* x, const ir::Value* y) { return is_same(x, y, budget); });
 }
 
-}  // namespace
+constexpr int64_t kBlockBytes = 32;
 
-const char* name(Pipe pipe) {
-  static constexpr const char* kNames[] = {"S", "V", "M", "MTE1", "MTE2", "MTE3", "ALL", "FIX"};
-  return kNames[static_cast<int>(pipe)];
+Extent fixed(int64_t count, int64_t unit) {
+  return {.unit = std::min<int64_t>(std::clamp<int64_t>(count, 0, INT32_MAX) * unit, INT32_MAX), .is_fixed = true};
 }
 
+// A field of a struct that is made in sight: its value, or else its default.
+struct Setting {
+  ir::Value* value = nullptr;
+  std::optional<int64_t> constant;
+
+  Setting(const ir::Value* whole, std::string_view name) {
+    const ir::Op* made = ir::defined_by(whole, ir::Opcode::Struct);
+    const int position = whole->type.record->find(name);
+    if (made == nullptr || position < 0 || std::ranges::count(made->ints, ir::kBase) != 0) return;
+    const auto given = std::ranges::find(made->ints, position);
+    if (given != made->ints.end()) value = made->operands[given - made->ints.begin()];
+    constant = value != nullptr ? ir::constant_int(value) : whole->type.record->fields[position].initial;
+  }
+};
+
+// Of a copy whose first struct gives its rows, and whose second, if any, their padding.
+Extent only_row(const ir::Op& copy, int64_t unit) {
+  const ir::Value *rows = ir::argument(copy, schema::Kind::Struct), *pads = copy.operands.back();
+  if (Setting(rows, "blockCount").constant != 1 || (pads != rows && Setting(pads, "leftPadding").constant != 0))
+    return {};
+  const Setting length(rows, "blockLen");
+  return length.constant ? fixed(*length.constant, unit) : Extent{length.value, unit};
+}
+
+Extent extent_of(const ir::Op& op, size_t index) {
+  const schema::Operand& operand = ir::operand_of(op, index);
+  if (operand.extent == schema::Extent::Unknown) return {};
+  const int64_t size = size_of(op.operands[index]->type.dtype);
+  ir::Value* count = ir::argument(op, schema::Kind::Count);
+  switch (operand.extent) {
+    case schema::Extent::WholeBlocks:
+      if (const std::optional<int64_t> known = ir::constant_int(count)) {
+        return fixed(fixed(*known, size).unit / kBlockBytes, kBlockBytes);
+      }
+      [[fallthrough]];
+    case schema::Extent::Count: return {count, size};
+    case schema::Extent::First: return fixed(1, size);
+    case schema::Extent::UpToIndex: {
+      // A write leaves the elements before its own.
+      const std::optional<int64_t> last = ir::constant_int(op.operands[index + 1]);
+      return last && (operand.use == Use::Read || last == 0) ? fixed(std::min<int64_t>(*last, INT32_MAX) + 1, size)
+                                                             : Extent{};
+    }
+    case schema::Extent::RowOfBlocks: return only_row(op, kBlockBytes);
+    default: return only_row(op, 1);
+  }
+}
+
+}  // namespace
+
 std::optional<int64_t> Extent::constant() const {
-  if (count == nullptr) return std::nullopt;
+  if (!is_known()) return std::nullopt;
   const Product product(*this);
   return product.factors.empty() ? std::optional(product.constant) : std::nullopt;
 }
 
 bool Extent::covers(const Extent& other) const {
-  if (count == nullptr || other.count == nullptr) return false;
+  if (!is_known() || !other.is_known()) return false;
   const Product own(*this), its(other);
   return own.constant >= its.constant &&
          std::ranges::is_permutation(own.factors, its.factors, [](auto* a, auto* b) { return is_same(a, b); });
@@ -63,24 +113,33 @@ bool Extent::covers(const Extent& other) const {
 std::vector<Access> accesses(const ir::Op& op) {
   std::vector<Access> all;
   if (!is_instruction(op)) return all;
-  for (size_t i = 1; i + 3 < op.ints.size(); i += 4) {
-    ir::Value* count = op.ints[i + 2] < 0 ? nullptr : op.operands[op.ints[i + 2]];
-    all.push_back({op.operands[op.ints[i]], static_cast<Use>(op.ints[i + 1]), {count, op.ints[i + 3]}});
+  for (size_t i = 0; i < op.operands.size(); ++i) {
+    const Use use = ir::operand_of(op, i).use;
+    if (use != Use::None) all.push_back({op.operands[i], use, extent_of(op, i)});
   }
   return all;
+}
+
+bool works_in_place(const ir::Op& op) {
+  return is_instruction(op) && op.form->row->family == schema::Family::Map &&
+         std::ranges::all_of(accesses(op), [](const Access& access) { return access.extent.is_known(); });
+}
+
+Pipe pipe_of(const ir::Op& op) {
+  if (!is_instruction(op)) {
+    const int64_t event = ir::constant_int(op.operands[0]).value_or(0);
+    return static_cast<Pipe>(is_call(op, Effect::Release) ? event / kPipes : event % kPipes);
+  }
+  const schema::Row& row = *op.form->row;
+  if (row.pipe) return *row.pipe;
+  const bool has_source = ir::operand_of(op, 1).use == Use::Read;
+  return schema::pipe_of(row, ir::space_of(op.operands[0]->type),
+                         has_source ? std::optional(ir::space_of(op.operands[1]->type)) : std::nullopt);
 }
 
 bool is_same(const ir::Value* a, const ir::Value* b) {
   int budget = 64;
   return is_same(a, b, budget);
-}
-
-const char* type_name(DType dtype) {
-  static constexpr const char* kNames[] = {"bool",       "int8_t",   "int16_t",    "int32_t",  "int64_t",
-                                           "uint8_t",    "uint16_t", "uint32_t",   "uint64_t", "fp8_e4m3fn_t",
-                                           "fp8_e5m2_t", "half",     "bfloat16_t", "float",    "double"};
-  static_assert(std::size(kNames) == static_cast<size_t>(DType::Other));
-  return kNames[static_cast<int>(dtype)];
 }
 
 }  // namespace toprope::pyasc

@@ -1,40 +1,26 @@
-// What Opcode::Call means. Its text is Ascend C in which $0, $1, ... stand for the operands. The text of a call with a
-// result is an expression, unless it declares the result itself, as $r. Its `bits` are a Role.
+// What the passes ask of a call: the pipe that it runs on, and the bytes that it touches. The schema has the answers.
 #pragma once
 
-#include "ir/ir.h"
+#include "ir/calls.h"
 
 namespace toprope::pyasc {
 
-// In the order of Ascend C's pipe_t.
-enum class Pipe : uint8_t { S, V, M, MTE1, MTE2, MTE3, ALL, FIX };
+using ir::is_call;
+using schema::Effect;
+using schema::Id;
+using schema::Pipe;  // Any stands for all of them
+using schema::Use;
+
 constexpr int kPipes = 8;
-const char* name(Pipe pipe);
 
-enum class Role : uint8_t {
-  Pure,         // it may be moved or dropped
-  Statement,    // it changes state, but not what any tensor holds
-  Reserve,      // a statement that takes local memory
-  Instruction,  // it runs on a pipe, and touches what accesses() lists
-  Elementwise,  // an instruction whose target may also be one of its sources
-  Sync,         // a flag or a barrier within the core
-  Automatic,    // (TPipe, count) a LocalTensorAuto; it has no text
-  Addressed,    // a tensor at an address of the user's, which may overlap any other
-  // (event id, tensors...) The two ends of a flag that hands a double buffer from its last user, on one pipe, back to
-  // its first, on another. They have no text, and their `ints` are {own pipe, other pipe}.
-  Release,
-  Acquire,
-};
-
-// Scratch is written, but what it held before does not matter.
-enum class Use : uint8_t { Read, Write, Update, Scratch };
-
-// A number of bytes that may be known only at run time; or, without a count, is not known at all.
+// A number of bytes that may be known only at run time. Without a count it is not known at all, unless it is fixed.
 struct Extent {
   ir::Value* count = nullptr;
   int64_t unit = 1;
   ir::Value* rows = nullptr;  // a further factor
+  bool is_fixed = false;      // at one unit
 
+  bool is_known() const { return count != nullptr || is_fixed; }
   std::optional<int64_t> constant() const;
   // Whether it is provably no less than `other`.
   bool covers(const Extent& other) const;
@@ -47,23 +33,19 @@ struct Access {
   Extent extent;
 };
 
-inline bool is_call(const ir::Op& op, Role role) {
-  return op.code == ir::Opcode::Call && op.bits == static_cast<uint64_t>(role);
-}
-inline bool is_instruction(const ir::Op& op) {
-  return is_call(op, Role::Instruction) || is_call(op, Role::Elementwise);
-}
-inline bool is_movable(const ir::Op& op) { return ir::is_pure(op) || is_call(op, Role::Pure); }
+inline bool is_instruction(const ir::Op& op) { return is_call(op, Effect::Instruction); }
+inline bool is_movable(const ir::Op& op) { return ir::is_pure(op) || is_call(op, Effect::Pure); }
+// Whether it is an instruction whose target may also be one of its sources.
+bool works_in_place(const ir::Op& op);
 
-// An instruction's `ints` are its pipe and then, for each access: the operand, its Use, the operand that counts its
-// extent or -1, and the extent's unit.
-inline Pipe pipe_of(const ir::Op& op) { return static_cast<Pipe>(op.ints[0]); }
+// The value of HardEvent.
+constexpr int event_of(Pipe from, Pipe to) { return static_cast<int>(from) * kPipes + static_cast<int>(to); }
+
+// Of an instruction, or of either end of a flag that hands buffers back.
+Pipe pipe_of(const ir::Op& op);
 std::vector<Access> accesses(const ir::Op& op);
 
 // Whether the two are provably equal wherever both are visible.
 bool is_same(const ir::Value* a, const ir::Value* b);
-
-// As Ascend C spells it.
-const char* type_name(DType dtype);
 
 }  // namespace toprope::pyasc

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pyasc/passes.h"
+#include "pyasc/patterns.h"
 #include "pyasc/spelling.h"
 #include "support/text.h"
 
@@ -12,16 +13,14 @@ namespace {
 constexpr size_t kLongestInline = 80;
 constexpr size_t kLongestLine = 120;
 
-// Calls visit(begin, end, operand) for each $N of a pattern; the operand of $r is -1.
+// Calls visit(begin, end, value) for each placeholder in the pattern of an operation.
 template <class Visit>
-void for_placeholders(const std::string& pattern, const Visit& visit) {
+void for_placeholders(const std::string& pattern, const ir::Op& op, const Visit& visit) {
   for (size_t at = pattern.find('$'); at != std::string::npos; at = pattern.find('$', at + 1)) {
-    if (pattern[at + 1] == 'r') {
-      visit(at, at + 2, -1);
-    } else {
-      visit(at, std::min(pattern.find_first_not_of("0123456789", at + 1), pattern.size()),
-            std::atoi(pattern.c_str() + at + 1));
-    }
+    const bool is_result = pattern[at + 1] == 'r';
+    const size_t digits = at + (is_result ? 2 : 1);
+    visit(at, std::min(pattern.find_first_not_of("0123456789", digits), pattern.size()),
+          (is_result ? op.results : op.operands)[std::atoi(pattern.c_str() + digits)]);
   }
 }
 
@@ -41,9 +40,11 @@ class Emitter {
     }
     emit(*function.body);
     return fmt::format(
-        "#include \"kernel_operator.h\"\n{}\nnamespace pyasc {{\nusing namespace AscendC;\n\n{}{}"
+        "#include \"kernel_operator.h\"\n{}{}\nnamespace pyasc {{\nusing namespace AscendC;\n\n{}{}"
         "__global__ __aicore__ void {}({}) {{\n{}}}\n\n}}  // namespace pyasc\n",
-        program_.includes, divides_ ? kDivision : "", program_.declarations, name, join(parameters, ", "), body_);
+        program_.is_cube_only ? "#define ASCENDC_CUBE_ONLY\n" : "",
+        program_.uses_matmul ? "#include \"lib/matmul_intf.h\"\n" : "", divides_ ? kDivision : "",
+        patterns_.declarations(), name, join(parameters, ", "), body_);
   }
 
  private:
@@ -58,9 +59,9 @@ class Emitter {
       if (!op.blocks.empty()) {
         for (const ir::Value* operand : op.operands) ++uses_[operand->id];
         if (op.code == ir::Opcode::For) ++uses_[op.operands[2]->id];  // The test needs the step too.
-      } else if (!is_dead(op)) {
-        for_placeholders(pattern_of(op),
-                         [&](size_t, size_t, int i) { ++uses_[(i < 0 ? op.result() : op.operands[i])->id]; });
+      } else if (!is_dead(op) && op.code != ir::Opcode::Constant) {
+        for_placeholders(pattern_of_[&op] = patterns_.of(op), op,
+                         [&](size_t, size_t, const ir::Value* value) { ++uses_[value->id]; });
       }
     }
   }
@@ -78,14 +79,13 @@ class Emitter {
   std::string fill(const std::string& pattern, const ir::Op& op) const {
     std::string filled;
     size_t done = 0;
-    for_placeholders(pattern, [&](size_t begin, size_t end, int i) {
+    for_placeholders(pattern, op, [&](size_t begin, size_t end, const ir::Value* value) {
       filled.append(pattern, done, begin - done);
       done = end;
       const bool opens =
           filled.ends_with(", ") || filled.ends_with(" = ") || filled.find_last_of("([{") + 1 == filled.size();
       const bool closes =
           end == pattern.size() || std::string_view(",;)]}").find(pattern[end]) != std::string_view::npos;
-      const ir::Value* value = i < 0 ? op.result() : op.operands[i];
       filled += opens && closes ? text(value) : operand(value);
     });
     return filled.append(pattern, done);
@@ -118,18 +118,21 @@ class Emitter {
   }
 
   void emit_simple(const ir::Op& op) {
-    const std::string pattern = pattern_of(op);
+    if (op.code == ir::Opcode::Constant) {
+      texts_[op.result()->id] = spell_constant(op);
+      return;
+    }
+    const std::string& pattern = pattern_of_.at(&op);
     if (op.results.empty()) return line(op, fill(pattern, op) + ';');
     const ir::Value* result = op.result();
     if (pattern.find("$r") != std::string::npos) {
-      declare(result, result->type.handle == ir::Handle::Object ? "params" : "t");
+      for (const ir::Value* each : op.results) declare(each, each->type.handle == ir::Handle::Struct ? "params" : "t");
       return line(op, fill(pattern, op) + ';');
     }
     const std::string expression = fill(pattern, op);
     divides_ |= needs_guard(op);
     const bool is_anonymous = uses_[result->id] == 1 && !program_.names.contains(result);
-    if (op.code == ir::Opcode::Constant ||
-        (is_movable(op) && is_anonymous && !needs_guard(op) && expression.size() <= kLongestInline)) {
+    if (is_movable(op) && is_anonymous && !needs_guard(op) && expression.size() <= kLongestInline) {
       texts_[result->id] = expression;
     } else if (uses_[result->id] == 0) {
       line(op, expression + ';');
@@ -215,6 +218,8 @@ class Emitter {
   const Program& program_;
   std::vector<std::string> texts_;  // by id: a name or an expression
   std::vector<int> uses_;
+  Patterns patterns_;
+  std::unordered_map<const ir::Op*, std::string> pattern_of_;  // those that are not dead
   Identifiers identifiers_;
   std::string body_;
   SourceLine place_;  // what the compiler takes the next line to be

@@ -13,18 +13,16 @@ namespace {
 // A bit for each pair (from, to): an access on `from` may not be over when the next instruction on `to` starts.
 using Pairs = uint64_t;
 
-constexpr Pairs pair(Pipe from, Pipe to) {
-  return Pairs{1} << (static_cast<int>(from) * kPipes + static_cast<int>(to));
-}
+constexpr Pairs pair(Pipe from, Pipe to) { return Pairs{1} << event_of(from, to); }
 constexpr Pairs pairs_from(Pipe from) { return 0xff * pair(from, Pipe::S); }
 constexpr Pairs pairs_to(Pipe to) { return 0x0101010101010101 * pair(Pipe::S, to); }
 
 // Against the flow of data: a later pipe has usually waited for the earlier ones, so its flag makes theirs needless.
-constexpr Pipe kSources[] = {Pipe::ALL, Pipe::MTE3, Pipe::FIX, Pipe::V, Pipe::M, Pipe::S, Pipe::MTE1, Pipe::MTE2};
+constexpr Pipe kSources[] = {Pipe::Any, Pipe::MTE3, Pipe::FIX, Pipe::V, Pipe::M, Pipe::S, Pipe::MTE1, Pipe::MTE2};
 
 struct Order {
   Pipe from, to;
-  bool drains_all() const { return from == Pipe::ALL || to == Pipe::ALL; }
+  bool drains_all() const { return from == Pipe::Any || to == Pipe::Any; }
 };
 
 struct Touch {
@@ -98,7 +96,7 @@ class SyncInserter {
       for (const int root : aliases_.roots(tensor)) touches.push_back({root, pipe_of(op), writes});
     };
     for (const Access& access : accesses(op)) add(access.tensor, access.use != Use::Read);
-    if (!is_call(op, Role::Acquire) && !is_call(op, Role::Release)) return;
+    if (!is_call(op, Effect::Acquire) && !is_call(op, Effect::Release)) return;
     for (const ir::Value* operand : op.operands) add(operand, true);
   }
 
@@ -149,40 +147,32 @@ class SyncInserter {
       std::vector<Touch> touches;
       add_touches(op, touches);
       if (touches.empty()) continue;
-      if (is_call(op, Role::Acquire)) {
+      if (is_call(op, Effect::Acquire)) {
         for (const Touch& touch : touches) pending.hand_to(touch);
         continue;
       }
       resolve(op, touches, ~pair(pipe_of(op), pipe_of(op)), pending);
       // Setting a flag waits for its own pipe.
-      if (is_call(op, Role::Release)) continue;
+      if (is_call(op, Effect::Release)) continue;
       resolve(op, touches, ~Pairs{0}, pending);
       for (const Touch& touch : touches) pending.add(touch);
     }
   }
 
   void write_out(ir::Block& block) {
-    std::vector<ir::Op*> ops;
-    for (ir::Op* op : block.ops) {
-      const auto add = [&](std::string text) {
-        ops.push_back(program_.new_call(Role::Sync, std::move(text), {}, &block, op->where));
-      };
+    for (ir::Op* op : std::exchange(block.ops, {})) {
+      const Cursor end(program_, &block, nullptr, op->where);
       for (const Order order : orders_[op]) {
         if (order.drains_all() || order.from == order.to) {
-          add(fmt::format("PipeBarrier<PIPE_{}>()", name(order.drains_all() ? Pipe::ALL : order.to)));
+          end.call(Id::PipeBarrier, {end.integer(static_cast<int>(order.drains_all() ? Pipe::Any : order.to))});
         } else {
-          add(fmt::format("SetFlag<HardEvent::{0}_{1}>(0); WaitFlag<HardEvent::{0}_{1}>(0)", name(order.from),
-                          name(order.to)));
+          const ir::Values flag{end.integer(event_of(order.from, order.to)), end.integer(0)};
+          end.call(Id::SetFlag, flag);
+          end.call(Id::WaitFlag, flag);
         }
       }
-      if (is_call(*op, Role::Acquire) || is_call(*op, Role::Release)) {
-        const char *own = name(pipe_of(*op)), *other = name(static_cast<Pipe>(op->ints[1]));
-        op->text = is_call(*op, Role::Release) ? fmt::format("SetFlag<HardEvent::{}_{}>($0)", own, other)
-                                               : fmt::format("WaitFlag<HardEvent::{}_{}>($0)", other, own);
-      }
-      ops.push_back(op);
+      block.ops.push_back(op);
     }
-    block.ops = std::move(ops);
   }
 
   Program& program_;

@@ -27,7 +27,7 @@ struct Row {
 std::optional<Row> as_row(const ir::Value* tensor) {
   const ir::Op* view = tensor->op;
   const ir::Op* product =
-      view != nullptr && view->text == "$0[$1]" ? ir::defined_by(view->operands[1], ir::Fn::Mul) : nullptr;
+      view != nullptr && is_call(*view, Id::Subscript) ? ir::defined_by(view->operands[1], ir::Fn::Mul) : nullptr;
   for (int side = 0; product != nullptr && side < 2; ++side) {
     const ir::Value* index = product->operands[side];
     const ir::Op* loop = index->block->owner;
@@ -103,7 +103,7 @@ class LifetimeFinder {
       });
     }
     for (const Access& access : all) {
-      if (access.use != Use::Write || access.extent.count == nullptr) continue;
+      if (access.use != Use::Write || !access.extent.is_known()) continue;
       for_tensors_of(access.tensor, [&](Tensor& tensor) { note_write(tensor, access); });
     }
   }
@@ -144,12 +144,12 @@ class LifetimeFinder {
   void visit(const ir::Block& block) {
     for (ir::Op* op : block.ops) {
       const Moment begin = tick();
-      if (is_call(*op, Role::Automatic)) tensors_[op->result()->id].lifetime.declaration = op;
+      if (is_call(*op, Effect::Automatic)) tensors_[op->result()->id].lifetime.declaration = op;
       for (const ir::Value* operand : op->operands) {
         for_tensors_of(operand, [&](Tensor& tensor) {
           tensor.references.push_back(op);
           tensor.is_chosen |= ir::is_loop(*op);
-          tensor.escapes |= is_call(*op, Role::Statement);
+          tensor.escapes |= is_call(*op, Effect::Statement);
         });
       }
       if (is_instruction(*op)) visit_instruction(*op);

@@ -16,12 +16,6 @@ ir::Value* Program::new_value(ir::Type type, ir::Block* block, ir::Op* op) {
   return &function.values.emplace_back(ir::Value{std::move(type), op, block, static_cast<int>(function.values.size())});
 }
 
-ir::Op* Program::new_call(Role role, std::string text, ir::Values operands, ir::Block* block, ir::Location where) {
-  const ir::Attributes attributes{.bits = static_cast<uint64_t>(role), .text = std::move(text)};
-  return &function.ops.emplace_back(
-      ir::Op{attributes, ir::Opcode::Call, std::move(operands), {}, {}, block, std::move(where)});
-}
-
 void Program::replace_uses(const std::unordered_map<const ir::Value*, ir::Value*>& replacements) {
   const auto replace = [&](ir::Values& values) {
     for (ir::Value*& value : values) {
@@ -42,28 +36,40 @@ Cursor Cursor::after(Program& program, const ir::Op* op) {
 void Cursor::insert(ir::Op* op) const {
   op->parent = block_;
   for (ir::Value* result : op->results) result->block = block_;
-  block_->ops.insert(std::ranges::find(block_->ops, next_), op);
+  block_->ops.insert(next_ == nullptr ? block_->ops.end() : std::ranges::find(block_->ops, next_), op);
 }
 
-ir::Op* Cursor::add(Role role, std::string text, ir::Values operands, std::vector<int64_t> ints) const {
-  ir::Op* op = program_.new_call(role, std::move(text), std::move(operands), block_, where_);
-  op->ints = std::move(ints);
+ir::Op* Cursor::add(const ir::Draft& draft) const {
+  ir::Op* op =
+      &program_.function.ops.emplace_back(ir::Op{draft.attributes, draft.code, draft.operands, {}, {}, block_, where_});
+  for (const ir::Type& type : draft.results) op->results.push_back(program_.new_value(type, block_, op));
   insert(op);
   return op;
 }
 
-ir::Value* Cursor::value(std::string text, ir::Values operands, ir::Type type, std::string name) const {
-  ir::Op* op = add(Role::Pure, std::move(text), std::move(operands));
-  op->results = {program_.new_value(std::move(type), block_, op)};
-  if (!name.empty()) program_.names[op->result()] = std::move(name);
-  return op->result();
+ir::Value* Cursor::value(const ir::Draft& draft, std::string name) const {
+  ir::Value* result = add(draft)->result();
+  if (!name.empty()) program_.names[result] = std::move(name);
+  return result;
 }
 
-ir::Value* Cursor::integer(int64_t number) const {
-  ir::Value* result = value("", {}, {});
-  result->op->code = ir::Opcode::Constant;
-  result->op->bits = ir::from_int(number, DType::Int32);
-  return result;
+ir::Value* Cursor::integer(int64_t number, DType dtype) const {
+  return value({ir::Opcode::Constant, {}, {{dtype}}, {.bits = ir::from_int(number, dtype)}});
+}
+
+ir::Value* Cursor::cast(ir::Value* x, DType dtype) const {
+  return x->type.dtype == dtype ? x : value({ir::Opcode::Cast, {x}, {{dtype}}});
+}
+
+ir::Value* Cursor::map(ir::Fn fn, const ir::Values& operands, std::string name) const {
+  const ir::Type type = ir::is_comparison(fn) ? ir::Type{DType::Bool} : operands.back()->type;
+  return value({ir::Opcode::Map, operands, {type}, {.fn = fn}}, std::move(name));
+}
+
+Cursor Cursor::branch(ir::Value* condition) const {
+  ir::Op* op = add({ir::Opcode::If, {condition}});
+  for (int side = 0; side < 2; ++side) op->blocks.push_back(&program_.function.blocks.emplace_back(ir::Block{op}));
+  return {program_, op->blocks[0], nullptr, where_};
 }
 
 bool Cursor::hoist(ir::Value* value) const {

@@ -10,13 +10,11 @@ namespace toprope::pyasc {
 struct Program {
   ir::Function& function;
   std::unordered_map<const ir::Value*, std::string> names;
-  std::string includes;      // and what they need defined
-  std::string declarations;  // of what the kernel refers to
+  bool uses_matmul;
+  bool is_cube_only;
 
   std::string name_of(const ir::Value* value, const std::string& fallback) const;
   ir::Value* new_value(ir::Type type, ir::Block* block, ir::Op* op = nullptr);
-  // It is in no block's list yet.
-  ir::Op* new_call(Role role, std::string text, ir::Values operands, ir::Block* block, ir::Location where);
   void replace_uses(const std::unordered_map<const ir::Value*, ir::Value*>& replacements);
 };
 
@@ -32,10 +30,14 @@ class Cursor {
 
   Cursor at(ir::Location where) const { return {program_, block_, next_, std::move(where)}; }
 
-  ir::Op* add(Role role, std::string text, ir::Values operands, std::vector<int64_t> ints = {}) const;
-  // A Pure call.
-  ir::Value* value(std::string text, ir::Values operands, ir::Type type, std::string name = "") const;
-  ir::Value* integer(int64_t number) const;
+  ir::Op* add(const ir::Draft& draft) const;
+  ir::Op* call(Id id, const ir::Values& arguments) const { return add(ir::call(id, arguments)); }
+  ir::Value* value(const ir::Draft& draft, std::string name = "") const;
+  ir::Value* integer(int64_t number, DType dtype = DType::Int32) const;
+  ir::Value* cast(ir::Value* x, DType dtype) const;
+  ir::Value* map(ir::Fn fn, const ir::Values& operands, std::string name = "") const;
+  // Adds an If without results, and gives the place for what it does.
+  Cursor branch(ir::Value* condition) const;
 
   // Moves the computation of `value` here if it lies later. False if it depends on more than arithmetic that does.
   // The cursor is in the function's own block.

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "ir/scalar.h"
-#include "pyasc/calls.h"
+#include "support/text.h"
 
 namespace toprope::pyasc {
 namespace {
@@ -67,6 +67,7 @@ std::string arithmetic(const ir::Op& op) {
     case Fn::Le: return "$0 <= $1";
     case Fn::Gt: return "$0 > $1";
     case Fn::Ge: return "$0 >= $1";
+    case Fn::Select: return "$0 ? $1 : $2";
     default: fail<InternalError>("a pyasc kernel has no scalar {}", ir::info(op.fn).name);
   }
 }
@@ -81,12 +82,21 @@ __aicore__ inline T remainder(T a, T b) { return b == 0 || (b < 0 && b + 1 == 0)
 
 )";
 
+const char* type_name(DType dtype) {
+  static constexpr const char* kNames[] = {"bool",       "int8_t",   "int16_t",    "int32_t",  "int64_t",
+                                           "uint8_t",    "uint16_t", "uint32_t",   "uint64_t", "fp8_e4m3fn_t",
+                                           "fp8_e5m2_t", "half",     "bfloat16_t", "float",    "double"};
+  static_assert(std::size(kNames) == static_cast<size_t>(DType::Other));
+  return kNames[static_cast<int>(dtype)];
+}
+
 std::string spell(const ir::Type& type) {
   const char* element = type_name(type.dtype);
   switch (type.handle) {
     case ir::Handle::LocalTensor: return fmt::format("LocalTensor<{}>", element);
     case ir::Handle::GlobalTensor: return fmt::format("GlobalTensor<{}>", element);
-    case ir::Handle::Object: return "auto";
+    case ir::Handle::Object:
+    case ir::Handle::Struct: return "auto";
     default: return type.pointer ? fmt::format("__gm__ {}*", element) : element;
   }
 }
@@ -96,15 +106,23 @@ bool needs_guard(const ir::Op& op) {
          is_integer(op.result()->type.dtype) && ir::constant_int(op.operands[1]).value_or(0) <= 0;
 }
 
-std::string pattern_of(const ir::Op& op) {
-  if (op.code == ir::Opcode::Call) return op.text;
+std::string spell_constant(const ir::Op& op) {
+  const ir::Type& type = op.result()->type;
+  if (type.handle == ir::Handle::Text) return string_literal(op.text);
+  return type.handle == ir::Handle::Type ? type_name(type.dtype) : literal(op.bits, type.dtype);
+}
+
+std::string pattern_of_scalar(const ir::Op& op) {
   const ir::Type& type = op.result()->type;
   switch (op.code) {
-    case ir::Opcode::Constant: return literal(op.bits, type.dtype);
+    case ir::Opcode::Offset: return "$0 + $1";
+    case ir::Opcode::Bitcast: return fmt::format("reinterpret_cast<{}>($0)", spell(type));
     case ir::Opcode::Cast: return converted("$0", type.dtype);
     case ir::Opcode::Map:
       // C++ computes in int at least.
-      return is_integer(type.dtype) && size_of(type.dtype) < 4 ? converted(arithmetic(op), type.dtype) : arithmetic(op);
+      return op.fn != ir::Fn::Select && is_integer(type.dtype) && size_of(type.dtype) < 4
+                 ? converted(arithmetic(op), type.dtype)
+                 : arithmetic(op);
     default: fail<InternalError>("a pyasc kernel has no {}", ir::name(op.code));
   }
 }

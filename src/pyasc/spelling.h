@@ -8,10 +8,12 @@
 
 namespace toprope::pyasc {
 
+const char* type_name(DType dtype);
 std::string spell(const ir::Type& type);
+std::string spell_constant(const ir::Op& op);
 
-// The text of a Call as it is; that of arithmetic in the same form, with $0 and $1.
-std::string pattern_of(const ir::Op& op);
+// Of arithmetic or a conversion, as in patterns.h.
+std::string pattern_of_scalar(const ir::Op& op);
 
 // Whether it is a division that C++ could trap on. Its pattern then calls what kDivision defines.
 bool needs_guard(const ir::Op& op);

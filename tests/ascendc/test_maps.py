@@ -1,10 +1,11 @@
-"""Every element-wise row of the instruction table against numpy, in each form, with random masks, strides and tails."""
+"""Every element-wise row of the schema against numpy, in each form, with random masks, strides and tails."""
 
 import re
 import zlib
 
 import numpy as np
 import pytest
+from toprope._core import schema
 
 from support.ascendc import CXX_TYPES, Statements, assert_same_image, positions, random_image, random_mask
 from support.devices import ROOT
@@ -73,9 +74,8 @@ STATEMENTS = Statements({case: statement(*case) for case in CASES} | {"slow run"
 
 
 def test_the_table_has_no_untested_basic_row():
-    table = (ROOT / "device" / "ascendc" / "instructions.def").read_text()
     tested = "".join(path.read_text() for path in (ROOT / "tests").rglob("*.py"))
-    names = re.findall(r"^TOPROPE_MAP\((\w+),", table, re.MULTILINE)
+    names = [row.name for row in schema.rows() if row.definition == "Formula"]
     assert len(names) >= len(ROWS)
     assert [name for name in names if not re.search(rf"\b{name}\b", tested)] == []
 

@@ -1,14 +1,13 @@
-"""Makes docs/instructions.md from the instruction table. Run this file after changing the table."""
+"""Makes docs/instructions.md from the schema. Run this file after changing the schema and building."""
 
-import re
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-PAGE = ROOT / "docs" / "instructions.md"
-TABLES = ROOT / "device" / "ascendc"
+from toprope._core import schema
+
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "instructions.md"
 MARK = "<!-- From here on, made by tests/support/instruction_page.py. -->\n"
 
-TYPE_NAMES = {"kBFloat16": "bf16", "kOtherType": "others"}
+FORMULAS = {"Formula": "Element-wise instructions", "LibraryFormula": "The library's element-wise functions"}
 FAMILIES = {
     "Map": "Other element-wise instructions",
     "Reduce": "Reductions, softmax and norms",
@@ -17,34 +16,14 @@ FAMILIES = {
     "Matrix": "The cube unit",
     "Scalar": "The scalar unit",
 }
-OPERANDS = {
-    "Unary": "dst, src",
-    "Binary": "dst, src0, src1",
-    "Scalar": "dst, src, scalar",
-    "Update": "dst (also read), src0, src1",
-    "UpdateScalar": "dst (also read), src, scalar",
-}
 
 
-def rows(kind):
-    """The fields of each TOPROPE_`kind` row. A formula's own commas split it too."""
-    text = "\n".join(path.read_text() for path in sorted(TABLES.rglob("*.def")))
-    found = re.findall(rf"^TOPROPE_{kind}\((.*?)\)[ \t]*(?://[^\n]*)?$", text, re.MULTILINE | re.DOTALL)
-    return [[field.strip() for field in row.split(",")] for row in found]
+def rows(definition):
+    return [row for row in schema.rows() if row.definition == definition]
 
 
-def type_sets():
-    """Each enumerator of Types as a list of type names."""
-    body = re.search(r"enum Types[^{]*{(.*?)};", (TABLES / "instruction.h").read_text(), re.DOTALL)[1]
-    sets = {}
-    for name, value in re.findall(r"(k\w+) = ([^,]+),", body):
-        is_one = "<<" in value
-        sets[name] = [TYPE_NAMES.get(name, name[1:].lower())] if is_one else members(value, sets)
-    return sets | {"kAnyType": ["any"]}
-
-
-def members(expression, sets):
-    return [member for name in re.findall(r"k\w+", expression) for member in sets[name]]
+def is_method(row):
+    return all(form.operands and form.operands[0].passing == "Receiver" for form in row.forms)
 
 
 def table(title, headings, lines):
@@ -56,32 +35,54 @@ def code(names):
     return ", ".join(f"`{name}`" for name in names)
 
 
-def grouped(title, heading, entries):
-    """One line for all names that agree in the other columns."""
-    sets, groups = type_sets(), {}
-    for name, detail, *chips in entries:
-        groups.setdefault((detail, *(", ".join(members(types, sets)) or "none" for types in chips)), []).append(name)
+def types(names):
+    short = (name.removesuffix("_t").replace("bfloat16", "bf16") for name in names or ())
+    return "any" if names is None else ", ".join(short) or "none"
+
+
+def operands(row):
+    """Those that every form of a formula has."""
+    shared = (x for x in row.forms[0].operands if x.kind in ("Local", "Number") and not x.is_optional)
+    return ", ".join(x.name + (" (also read)" if x.use == "Update" else "") for x in shared)
+
+
+def grouped(title, heading, entries, detail):
+    """One line for all rows that agree in the other columns."""
+    groups = {}
+    for row in entries:
+        groups.setdefault((detail(row), types(row.types_on_a2), types(row.types_on_950)), []).append(row.name)
     lines = [[code(names), *columns] for columns, names in groups.items()]
     return table(title, ["Names", heading, "Types on A2 and A3", "Types on 950"], lines)
 
 
+def topics():
+    """The names that are no instructions, and no methods."""
+    found = {}
+    for row in rows("Function"):
+        if row.topic and not is_method(row):
+            found.setdefault(row.topic, []).append(row.name)
+    for topic, names in schema.other_names():
+        found.setdefault(topic, []).extend(names.split(", "))
+    return found
+
+
+def second_spellings():
+    return [*schema.aliases(), *schema.intrinsics()]
+
+
 def names():
-    """Every name on the page."""
-    first = [row[0] for kind in ("MAP", "LIBRARY", "INSTRUCTION", "ALIAS", "INTRINSIC") for row in rows(kind)]
-    return first + [name for row in rows("NAMES") for name in row[1:]]
+    """Every name on the page that is no method."""
+    instructions = [row.name for row in schema.rows() if row.definition != "Function" and not is_method(row)]
+    return instructions + [name for name, _ in second_spellings()] + [x for group in topics().values() for x in group]
 
 
 def generated():
-    text = "".join(
-        grouped(title, "Operands", [(row[0], OPERANDS[row[1]], *row[2:4]) for row in rows(kind)])
-        for kind, title in [("MAP", "Element-wise instructions"), ("LIBRARY", "The library's element-wise functions")]
-    )
+    text = "".join(grouped(title, "Operands", rows(kind), operands) for kind, title in FORMULAS.items())
     for family, title in FAMILIES.items():
-        own = [row for row in rows("INSTRUCTION") if row[1] == family]
-        text += grouped(title, "Pipe", [(row[0], row[2].replace("Any", "by operands"), *row[3:5]) for row in own])
-    text += table("Other names", ["Topic", "Names"], [[row[0].strip('"'), code(row[1:])] for row in rows("NAMES")])
-    seconds = [[code(row[:1]), code(row[1:])] for row in rows("ALIAS")]
-    seconds += [[code(row[:1]), code(["Cast"] if row[1] == "Cast" else row[2:])] for row in rows("INTRINSIC")]
+        own = [row for row in rows("ByHand") if row.family == family]
+        text += grouped(title, "Pipe", own, lambda row: row.pipe or "by operands")
+    text += table("Other names", ["Topic", "Names"], [[topic, code(group)] for topic, group in topics().items()])
+    seconds = [[code([name]), code(meaning.split(", "))] for name, meaning in second_spellings()]
     return text + table("Second spellings and raw intrinsics", ["Name", "Stands for"], seconds)
 
 

@@ -1,4 +1,4 @@
-// The instruction table's TOPROPE_MAP rows, in the count form and the mask forms.
+// The schema's TOPROPE_MAP rows, in the count form and the mask forms.
 #pragma once
 
 #include "ascendc/api/mask.h"
@@ -35,35 +35,35 @@
 #define TOPROPE_FORM_Unary(name)                                                                           \
   TOPROPE_DEFINE_MAP(name, UnaryRepeatParams, (class T), (TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src)), \
                      (OnTensors<formula::name, T>), (T, T), (), (dst.at, src.at),                          \
-                     (strides.dst(dst.at), strides.src(src.at)))
+                     (impl::dst_of(strides, dst.at), impl::src_of(strides, src.at)))
 
-#define TOPROPE_FORM_Binary(name)                                                                \
-  TOPROPE_DEFINE_MAP(name, BinaryRepeatParams, (class T),                                        \
-                     (TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src0), TOPROPE_TENSOR(T, src1)), \
-                     (OnTensors<formula::name, T>), (T, T, T), (), (dst.at, src0.at, src1.at),   \
-                     (strides.dst(dst.at), strides.src0(src0.at), strides.src1(src1.at)))
+#define TOPROPE_FORM_Binary(name)                                                                                      \
+  TOPROPE_DEFINE_MAP(                                                                                                  \
+      name, BinaryRepeatParams, (class T), (TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src0), TOPROPE_TENSOR(T, src1)), \
+      (OnTensors<formula::name, T>), (T, T, T), (), (dst.at, src0.at, src1.at),                                        \
+      (impl::dst_of(strides, dst.at), impl::src0_of(strides, src0.at), impl::src1_of(strides, src1.at)))
 
 #define TOPROPE_FORM_Scalar(name)                                                                              \
   TOPROPE_DEFINE_MAP(                                                                                          \
       name, UnaryRepeatParams, (class T),                                                                      \
       (TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), toprope::ascendc::Loosely<toprope::Exactly<T>> scalar), \
       (WithScalar<formula::name, T>), (T, T), (scalar.value), (dst.at, src.at),                                \
-      (strides.dst(dst.at), strides.src(src.at)))
+      (impl::dst_of(strides, dst.at), impl::src_of(strides, src.at)))
 
-#define TOPROPE_FORM_Update(name)                                                                            \
-  TOPROPE_DEFINE_MAP(name, BinaryRepeatParams, (class D, class T = D),                                       \
-                     (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src0), TOPROPE_TENSOR(T, src1)),             \
-                     (OnTensors<formula::name, D, T>), (D, T, T, D), (), (dst.at, src0.at, src1.at, dst.at), \
-                     (strides.dst(dst.at), strides.src0(src0.at), strides.src1(src1.at), strides.dst(dst.at)))
+#define TOPROPE_FORM_Update(name)                                                                                      \
+  TOPROPE_DEFINE_MAP(name, BinaryRepeatParams, (class D, class T = D),                                                 \
+                     (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src0), TOPROPE_TENSOR(T, src1)),                       \
+                     (OnTensors<formula::name, D, T>), (D, T, T, D), (), (dst.at, src0.at, src1.at, dst.at),           \
+                     (impl::dst_of(strides, dst.at), impl::src0_of(strides, src0.at), impl::src1_of(strides, src1.at), \
+                      impl::dst_of(strides, dst.at)))
 
 #define TOPROPE_FORM_UpdateScalar(name)                                                                        \
   TOPROPE_DEFINE_MAP(                                                                                          \
       name, UnaryRepeatParams, (class D, class T = D),                                                         \
       (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src), toprope::ascendc::Loosely<toprope::Exactly<T>> scalar), \
       (WithScalar<formula::name, D, T>), (D, T, D), (scalar.value), (dst.at, src.at, dst.at),                  \
-      (strides.dst(dst.at), strides.src(src.at), strides.dst(dst.at)))
+      (impl::dst_of(strides, dst.at), impl::src_of(strides, src.at), impl::dst_of(strides, dst.at)))
 
 #define TOPROPE_MAP(name, form, ...) TOPROPE_FORM_##form(name)
 #define TOPROPE_LIBRARY(...)
-#define TOPROPE_INSTRUCTION(...)
 #include "ascendc/instructions.def"

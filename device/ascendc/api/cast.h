@@ -7,7 +7,7 @@
 TOPROPE_DEFINE_MAP(Cast, UnaryRepeatParams, (class D, class T),
                    (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src), AscendC::RoundMode mode), (Conversion<D, T>),
                    (D, T), (mode, toprope::kSame<T, int32_t> ? core().state.dequantisation_scale : 1), (dst.at, src.at),
-                   (strides.dst(dst.at), strides.src(src.at)))
+                   (impl::dst_of(strides, dst.at), impl::src_of(strides, src.at)))
 
 namespace AscendC {
 

@@ -67,7 +67,8 @@ TOPROPE_INLINE void Compare(TOPROPE_TENSOR(T, src0), TOPROPE_TENSOR(T, src1), CM
                             const BinaryRepeatParams& strides, TOPROPE_SITE) {
   impl::Sweep sweep = impl::sweep_of<kSetsMask, T>(mask, 1);
   sweep.count = toprope::smaller(sweep.count, sweep.per_repeat);
-  impl::compare_into_register<T>(TOPROPE_CALL(Compare, T), mode, sweep, strides.src0(src0.at), strides.src1(src1.at));
+  impl::compare_into_register<T>(TOPROPE_CALL(Compare, T), mode, sweep, impl::src0_of(strides, src0.at),
+                                 impl::src1_of(strides, src1.at));
 }
 
 template <class T>
@@ -87,7 +88,7 @@ TOPROPE_INLINE void Select(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src0), TOPR
   static_assert(kMode == SELMODE::VSEL_CMPMASK_SPR, "Select with an address in the compare register is not supported");
   impl::Map<impl::SelectionByRegister<T>, T, T, T>::run(
       TOPROPE_CALL(Select, T), {}, impl::sweep_of<false, T>(0, repeats),
-      {strides.dst(dst.at), strides.src0(src0.at), strides.src1(src1.at)});
+      {impl::dst_of(strides, dst.at), impl::src0_of(strides, src0.at), impl::src1_of(strides, src1.at)});
 }
 
 template <class T, class U>
@@ -96,7 +97,7 @@ TOPROPE_INLINE void Select(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(U, bits), TOPR
   const impl::Sweep sweep = impl::sweep_of<false, T>(0, repeats);
   impl::Map<impl::SelectionOfRegister<T>, T, T>::run(TOPROPE_CALL(Select, T),
                                                      {{bits.at, SELMODE::VSEL_TENSOR_SCALAR_MODE, sweep.count}}, sweep,
-                                                     {strides.dst(dst.at), strides.src0(src0.at)});
+                                                     {impl::dst_of(strides, dst.at), impl::src0_of(strides, src0.at)});
 }
 
 }  // namespace AscendC

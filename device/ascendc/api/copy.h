@@ -6,78 +6,28 @@
 
 namespace AscendC {
 
-// The two strides are gaps. DataCopy counts them and the length in blocks; DataCopyPad as DataCopyExtParams does.
-struct DataCopyParams {
-  uint16_t blockCount = 1;
-  uint16_t blockLen = 0;
-  union {
-    uint16_t srcStride = 0;
-    uint16_t srcGap;
-  };
-  union {
-    uint16_t dstStride = 0;
-    uint16_t dstGap;
-  };
-
-  DataCopyParams() = default;
-  TOPROPE_INLINE constexpr DataCopyParams(impl::Loosely<uint16_t> count, impl::Loosely<uint16_t> length,
-                                          impl::Loosely<uint16_t> src_gap, impl::Loosely<uint16_t> dst_gap)
-      : blockCount(count), blockLen(length), srcStride(src_gap), dstStride(dst_gap) {}
-
-  template <class Place>
-  TOPROPE_INLINE impl::Rows<Place> rows(impl::Use use, const Place& at) const {
-    const uint32_t gap = use == impl::Use::Read ? srcStride : dstStride;
-    return {use, at, blockLen * impl::kBlockBytes, blockCount, (blockLen + gap) * impl::kBlockBytes};
-  }
-
-  // Between local memories. On the way to the cube's two tables, the length and the target's gap count larger blocks.
-  TOPROPE_INLINE impl::LocalRows table_rows(impl::Use use, impl::Local at, impl::Local target) const {
-    const uint32_t unit = !impl::kIsCubeCore                     ? impl::kBlockBytes
-                          : target.space == impl::Space::Bias    ? 64
-                          : target.space == impl::Space::Fixpipe ? 128
-                                                                 : impl::kBlockBytes;
-    const uint32_t gap = use == impl::Use::Read ? srcStride * impl::kBlockBytes : dstStride * unit;
-    return {use, at, blockLen * unit, blockCount, blockLen * unit + gap};
-  }
-};
-
-// The length and the gap in global memory count bytes, and the gap in the UB blocks.
-struct DataCopyExtParams {
-  uint16_t blockCount = 1;
-  uint32_t blockLen = 0;
-  uint32_t srcStride = 0;
-  uint32_t dstStride = 0;
-  uint32_t rsv = 0;
-
-  DataCopyExtParams() = default;
-  TOPROPE_INLINE constexpr DataCopyExtParams(impl::Loosely<uint16_t> count, impl::Loosely<uint32_t> length,
-                                             impl::Loosely<uint32_t> src_gap, impl::Loosely<uint32_t> dst_gap,
-                                             impl::Loosely<uint32_t> reserved)
-      : blockCount(count), blockLen(length), srcStride(src_gap), dstStride(dst_gap), rsv(reserved) {}
-};
-
-template <class T>
-struct DataCopyPadExtParams {
-  bool isPad = false;
-  uint8_t leftPadding = 0;
-  uint8_t rightPadding = 0;
-  T paddingValue{};
-
-  DataCopyPadExtParams() = default;
-  TOPROPE_INLINE constexpr DataCopyPadExtParams(impl::Loosely<bool> pads, impl::Loosely<uint8_t> left,
-                                                impl::Loosely<uint8_t> right, impl::Loosely<T> value)
-      : isPad(pads), leftPadding(left), rightPadding(right), paddingValue(value.value) {}
-};
-
 template <class Pads, class Left, class Right, class T>
 DataCopyPadExtParams(Pads, Left, Right, T) -> DataCopyPadExtParams<T>;
-
-// Its value is the element's bits.
-using DataCopyPadParams = DataCopyPadExtParams<uint64_t>;
 
 }  // namespace AscendC
 
 namespace toprope::ascendc {
+
+template <class Place>
+TOPROPE_INLINE Rows<Place> rows_of(const AscendC::DataCopyParams& shape, Use use, const Place& at) {
+  const uint32_t gap = use == Use::Read ? shape.srcStride : shape.dstStride;
+  return {use, at, shape.blockLen * kBlockBytes, shape.blockCount, (shape.blockLen + gap) * kBlockBytes};
+}
+
+// Between local memories. On the way to the cube's two tables, the length and the target's gap count larger blocks.
+TOPROPE_INLINE LocalRows table_rows_of(const AscendC::DataCopyParams& shape, Use use, Local at, Local target) {
+  const uint32_t unit = !kIsCubeCore                     ? kBlockBytes
+                        : target.space == Space::Bias    ? 64
+                        : target.space == Space::Fixpipe ? 128
+                                                         : kBlockBytes;
+  const uint32_t gap = use == Use::Read ? shape.srcStride * kBlockBytes : shape.dstStride * unit;
+  return {use, at, shape.blockLen * unit, shape.blockCount, shape.blockLen * unit + gap};
+}
 
 // DataCopy takes only whole blocks of a count.
 template <class T, class Place>
@@ -140,21 +90,22 @@ TOPROPE_INLINE void DataCopy(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), uin
 template <class T>
 TOPROPE_INLINE void DataCopy(TOPROPE_TENSOR(T, dst), const GlobalTensor<T>& src, const DataCopyParams& shape,
                              TOPROPE_SITE) {
-  impl::copy_in(TOPROPE_CALL(DataCopy, T), shape.rows(impl::Use::Write, dst.at), shape.rows(impl::Use::Read, src.at),
-                src.likely_end());
+  impl::copy_in(TOPROPE_CALL(DataCopy, T), impl::rows_of(shape, impl::Use::Write, dst.at),
+                impl::rows_of(shape, impl::Use::Read, src.at), src.likely_end());
 }
 
 template <class T>
 TOPROPE_INLINE void DataCopy(const GlobalTensor<T>& dst, TOPROPE_TENSOR(T, src), const DataCopyParams& shape,
                              TOPROPE_SITE) {
-  impl::copy_out(TOPROPE_CALL(DataCopy, T), shape.rows(impl::Use::Write, dst.at), shape.rows(impl::Use::Read, src.at));
+  impl::copy_out(TOPROPE_CALL(DataCopy, T), impl::rows_of(shape, impl::Use::Write, dst.at),
+                 impl::rows_of(shape, impl::Use::Read, src.at));
 }
 
 template <class T>
 TOPROPE_INLINE void DataCopy(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), const DataCopyParams& shape,
                              TOPROPE_SITE) {
-  impl::copy_within(TOPROPE_CALL(DataCopy, T), shape.table_rows(impl::Use::Write, dst.at, dst.at),
-                    shape.table_rows(impl::Use::Read, src.at, dst.at));
+  impl::copy_within(TOPROPE_CALL(DataCopy, T), impl::table_rows_of(shape, impl::Use::Write, dst.at, dst.at),
+                    impl::table_rows_of(shape, impl::Use::Read, src.at, dst.at));
 }
 
 template <class T>

@@ -8,112 +8,13 @@
 #include "ascendc/families/product.h"
 #endif
 
-// A V in front means a word of parameters for each column.
-enum QuantMode_t : uint8_t { NoQuant, F322F16, F322BF16, DEQF16, VDEQF16, QF322B8_PRE, VQF322B8_PRE, REQ8, VREQ8 };
-
 namespace AscendC {
-
-struct MmadParams {
-  uint16_t m = 0;
-  uint16_t n = 0;
-  uint16_t k = 0;
-  bool isBias = false;  // the old way to say that cmatrixInitVal is false
-  int32_t fmOffset = 0;
-  bool enSsparse = false;
-  bool enWinogradA = false;
-  bool enWinogradB = false;
-  uint8_t unitFlag = 0;
-  bool kDirectionAlign = false;
-  bool cmatrixSource = false;
-  bool cmatrixInitVal = true;
-
-  using Field = impl::Loosely<uint16_t>;
-  using Flag = impl::Loosely<bool>;
-  MmadParams() = default;
-  TOPROPE_INLINE constexpr MmadParams(Field rows, Field columns, Field depth, Field unit_flag, Flag from_bias,
-                                      Flag from_zero)
-      : m(rows), n(columns), k(depth), unitFlag(unit_flag), cmatrixSource(from_bias), cmatrixInitVal(from_zero) {}
-  TOPROPE_INLINE constexpr MmadParams(Field rows, Field columns, Field depth, Flag accumulates, int32_t offset,
-                                      Flag sparse, Flag winograd_a, Flag winograd_b)
-      : m(rows),
-        n(columns),
-        k(depth),
-        isBias(accumulates),
-        fmOffset(offset),
-        enSsparse(sparse),
-        enWinogradA(winograd_a),
-        enWinogradB(winograd_b) {}
-};
-
-enum class CO2Layout : uint8_t { NZ, ROW_MAJOR };
 
 struct FixpipeConfig {
   CO2Layout format;
 };
 inline constexpr FixpipeConfig CFG_NZ{CO2Layout::NZ};
 inline constexpr FixpipeConfig CFG_ROW_MAJOR{CO2Layout::ROW_MAJOR};
-
-// srcStride counts lines of 16 sums, and srcNdStride fractals. dstStride counts elements, or blocks for NZ.
-struct FixpipeParamsV220 {
-  uint16_t nSize = 0;
-  uint16_t mSize = 0;
-  uint16_t srcStride = 0;
-  uint32_t dstStride = 0;
-  QuantMode_t quantPre = NoQuant;
-  uint64_t deqScalar = 0;
-  uint16_t ndNum = 1;
-  uint16_t srcNdStride = 0;
-  uint16_t dstNdStride = 0;
-  bool reluEn = false;
-  uint8_t unitFlag = 0;
-  bool isChannelSplit = false;
-
-  using Field = impl::Loosely<uint16_t>;
-  FixpipeParamsV220() = default;
-  TOPROPE_INLINE constexpr FixpipeParamsV220(Field columns, Field rows, Field src_stride,
-                                             impl::Loosely<uint32_t> dst_stride, bool has_relu,
-                                             QuantMode_t mode = NoQuant, uint64_t scale = 0, Field count = 1,
-                                             Field src_matrix = 0, Field dst_matrix = 0, Field unit_flag = 0)
-      : nSize(columns),
-        mSize(rows),
-        srcStride(src_stride),
-        dstStride(dst_stride),
-        quantPre(mode),
-        deqScalar(scale),
-        ndNum(count),
-        srcNdStride(src_matrix),
-        dstNdStride(dst_matrix),
-        reluEn(has_relu),
-        unitFlag(unit_flag) {}
-};
-
-// Fixpipe, with what this leaves out taken from SetFixpipeNz2ndFlag and SetFixpipePreQuantFlag.
-struct DataCopyCO12DstParams {
-  uint16_t nSize = 0;
-  uint16_t mSize = 0;
-  uint32_t dstStride = 0;
-  uint16_t srcStride = 0;
-  QuantMode_t quantPre = NoQuant;
-  uint8_t reluPre = 0;
-  bool channelSplit = false;
-  bool nz2ndEn = false;
-  uint8_t unitFlag = 0;
-  uint8_t sid = 0;
-
-  using Field = impl::Loosely<uint16_t>;
-  DataCopyCO12DstParams() = default;
-  TOPROPE_INLINE constexpr DataCopyCO12DstParams(Field columns, Field rows, impl::Loosely<uint32_t> dst_stride,
-                                                 Field src_stride, QuantMode_t mode, Field relu, bool splits,
-                                                 bool makes_rows)
-      : nSize(columns),
-        mSize(rows),
-        dstStride(dst_stride),
-        srcStride(src_stride),
-        quantPre(mode),
-        reluPre(relu),
-        channelSplit(splits),
-        nz2ndEn(makes_rows) {}
-};
 
 }  // namespace AscendC
 

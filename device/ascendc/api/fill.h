@@ -57,18 +57,6 @@ TOPROPE_DEFINE_FILL(CreateVecIndex, Counting)
 
 namespace AscendC {
 
-struct CopyRepeatParams {
-  uint16_t dstStride = 1;
-  uint16_t srcStride = 1;
-  uint16_t dstRepeatSize = 8;
-  uint16_t srcRepeatSize = 8;
-
-  CopyRepeatParams() = default;
-  TOPROPE_INLINE constexpr CopyRepeatParams(impl::Loosely<uint16_t> dst_block, impl::Loosely<uint16_t> src_block,
-                                            impl::Loosely<uint16_t> dst_repeat, impl::Loosely<uint16_t> src_repeat)
-      : dstStride(dst_block), srcStride(src_block), dstRepeatSize(dst_repeat), srcRepeatSize(src_repeat) {}
-};
-
 template <class T, bool kSetsMask = true>
 TOPROPE_INLINE void Copy(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), impl::MaskArgument mask,
                          impl::RepeatCount repeats, const CopyRepeatParams& strides, TOPROPE_SITE) {

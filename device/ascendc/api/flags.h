@@ -4,23 +4,9 @@
 
 #include "ascendc/api/tensors.h"
 
-// The values are those of toprope::ascendc::Pipe.
-enum pipe_t : uint8_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_ALL, PIPE_FIX };
-enum event_t : int32_t { EVENT_ID0, EVENT_ID1, EVENT_ID2, EVENT_ID3, EVENT_ID4, EVENT_ID5, EVENT_ID6, EVENT_ID7 };
-
 namespace AscendC {
 
 using TEventID = int8_t;
-
-// Each is its source pipe times 8 plus its target pipe.
-enum class HardEvent : uint8_t {
-#define TOPROPE_EVENTS_FROM(from)                                                        \
-  from##_S = PIPE_##from * 8, from##_V, from##_M, from##_MTE1, from##_MTE2, from##_MTE3, \
-  from##_FIX = PIPE_##from * 8 + PIPE_FIX,
-  TOPROPE_EVENTS_FROM(S) TOPROPE_EVENTS_FROM(V) TOPROPE_EVENTS_FROM(M) TOPROPE_EVENTS_FROM(MTE1)
-      TOPROPE_EVENTS_FROM(MTE2) TOPROPE_EVENTS_FROM(MTE3) TOPROPE_EVENTS_FROM(FIX)
-#undef TOPROPE_EVENTS_FROM
-};
 
 }  // namespace AscendC
 

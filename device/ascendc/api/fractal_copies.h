@@ -10,112 +10,7 @@ constexpr uint32_t BLOCK_CUBE = impl::kFractalLines;
 constexpr uint32_t CUBE_MAX_SIZE = BLOCK_CUBE * BLOCK_CUBE;
 constexpr int32_t DEFAULT_C0_SIZE = impl::kBlockBytes;
 
-// The two C0 and N strides count blocks, and the rest elements.
-struct Nd2NzParams {
-  uint16_t ndNum = 0;
-  uint16_t nValue = 0;
-  uint16_t dValue = 0;
-  uint16_t srcNdMatrixStride = 0;
-  uint16_t srcDValue = 0;
-  uint16_t dstNzC0Stride = 0;
-  uint16_t dstNzNStride = 0;
-  uint16_t dstNzMatrixStride = 0;
-
-  using Field = impl::Loosely<uint16_t>;
-  Nd2NzParams() = default;
-  TOPROPE_INLINE constexpr Nd2NzParams(Field count, Field lines, Field places, Field src_matrix, Field src_line,
-                                       Field dst_block, Field dst_line, Field dst_matrix)
-      : ndNum(count),
-        nValue(lines),
-        dValue(places),
-        srcNdMatrixStride(src_matrix),
-        srcDValue(src_line),
-        dstNzC0Stride(dst_block),
-        dstNzNStride(dst_line),
-        dstNzMatrixStride(dst_matrix) {}
-};
-
-// The source's matrix stride counts 256 elements and its N stride 16; the target's count elements.
-struct Nz2NdParamsFull {
-  uint16_t ndNum = 1;
-  uint16_t nValue = 0;
-  uint16_t dValue = 0;
-  uint16_t srcNdMatrixStride = 1;
-  uint16_t srcNStride = 0;
-  uint16_t dstDStride = 0;
-  uint16_t dstNdMatrixStride = 1;
-
-  using Field = impl::Loosely<uint16_t>;
-  Nz2NdParamsFull() = default;
-  TOPROPE_INLINE constexpr Nz2NdParamsFull(Field count, Field lines, Field places, Field src_matrix, Field src_panel,
-                                           Field dst_line, Field dst_matrix)
-      : ndNum(count),
-        nValue(lines),
-        dValue(places),
-        srcNdMatrixStride(src_matrix),
-        srcNStride(src_panel),
-        dstDStride(dst_line),
-        dstNdMatrixStride(dst_matrix) {}
-};
-
-// All counts are of fractals.
-struct LoadData2DParams {
-  uint16_t startIndex = 0;
-  uint8_t repeatTimes = 0;
-  uint16_t srcStride = 0;
-  uint8_t sid = 0;
-  uint16_t dstGap = 0;
-  bool ifTranspose = false;
-  uint8_t addrMode = 0;
-
-  using Field = impl::Loosely<uint16_t>;
-  LoadData2DParams() = default;
-  TOPROPE_INLINE constexpr LoadData2DParams(Field start, impl::Loosely<uint8_t> repeats, Field src_stride, Field id,
-                                            Field dst_gap, impl::Loosely<bool> transposes, Field mode)
-      : startIndex(start),
-        repeatTimes(repeats),
-        srcStride(src_stride),
-        sid(id),
-        dstGap(dst_gap),
-        ifTranspose(transposes),
-        addrMode(mode) {}
-};
 using LoadData2dParams = LoadData2DParams;
-
-// The start and the stride count squares, and the two gaps fractals.
-struct LoadData2dTransposeParams {
-  uint16_t startIndex = 0;
-  uint8_t repeatTimes = 0;
-  uint16_t srcStride = 0;
-  uint16_t dstGap = 0;
-  uint16_t dstFracGap = 0;
-  uint8_t addrMode = 0;
-
-  using Field = impl::Loosely<uint16_t>;
-  LoadData2dTransposeParams() = default;
-  TOPROPE_INLINE constexpr LoadData2dTransposeParams(Field start, impl::Loosely<uint8_t> repeats, Field src_stride,
-                                                     Field dst_gap, Field fractal_gap, Field mode = 0)
-      : startIndex(start),
-        repeatTimes(repeats),
-        srcStride(src_stride),
-        dstGap(dst_gap),
-        dstFracGap(fractal_gap),
-        addrMode(mode) {}
-};
-
-// A block is 32 bytes in L1 and a fractal in L0.
-template <class T>
-struct InitConstValueParams {
-  uint16_t repeatTimes = 0;
-  uint16_t blockNum = 0;
-  uint16_t dstGap = 0;
-  T initValue{};
-
-  using Field = impl::Loosely<uint16_t>;
-  InitConstValueParams() = default;
-  TOPROPE_INLINE constexpr InitConstValueParams(Field repeats, Field blocks, Field gap, impl::Loosely<T> value)
-      : repeatTimes(repeats), blockNum(blocks), dstGap(gap), initValue(value.value) {}
-};
 
 }  // namespace AscendC
 
@@ -203,8 +98,8 @@ requires(toprope::kSame<T, float>&& toprope::kIsFloat16<U>)
                                  TOPROPE_SITE) {
   if (!impl::kIsCubeCore || shape.blockCount == 0 || shape.blockLen == 0) return;
   impl::require_space(TOPROPE_CALL(DataCopy, U), dst.at, impl::Space::Bias, "it converts types only on the way to C2");
-  const impl::LocalRows source = shape.table_rows(impl::Use::Read, src.at, dst.at);
-  impl::LocalRows target = shape.table_rows(impl::Use::Write, dst.at, dst.at);
+  const impl::LocalRows source = impl::table_rows_of(shape, impl::Use::Read, src.at, dst.at);
+  impl::LocalRows target = impl::table_rows_of(shape, impl::Use::Write, dst.at, dst.at);
   target.stride += target.bytes;
   target.bytes *= 2;
   const auto work = [target, source](impl::Team team) {

@@ -75,17 +75,12 @@ TOPROPE_DEFINE_SCALAR_ATOMIC(AtomicMin, (), toprope::smaller(old, value))
 TOPROPE_DEFINE_SCALAR_ATOMIC(AtomicExch, (), value)
 TOPROPE_DEFINE_SCALAR_ATOMIC(AtomicCas, (toprope::Exactly<T> expected, ), old == expected ? value : old)
 
-enum class CacheLine : uint64_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
-enum class DcciDst : uint64_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
-
 // There is no such cache here. The checker keeps track of the chip's.
 template <class T, CacheLine kExtent, DcciDst = DcciDst::CACHELINE_OUT>
 TOPROPE_INLINE void DataCacheCleanAndInvalid([[maybe_unused]] const GlobalTensor<T>& tensor) {
   TOPROPE_WATCH(flush_cache(tensor.at, kExtent == CacheLine::ENTIRE_DATA_CACHE));
   impl::engine::settle();
 }
-
-enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
 
 template <MemDsbT>
 TOPROPE_INLINE void DataSyncBarrier() {

@@ -52,8 +52,6 @@ TOPROPE_INLINE void IBWait(const GlobalTensor<int32_t>& workspace, const LocalTe
   impl::pass_flag<false>(TOPROPE_CALL(IBWait, int32_t), workspace.at, block, event);
 }
 
-enum class PipeMode : uint8_t { SCALAR_MODE, MTE3_MODE };
-
 // Some cores wait until some others have all arrived, round after round.
 template <PipeMode>
 class GroupBarrier {

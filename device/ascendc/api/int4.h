@@ -73,7 +73,7 @@ requires toprope::kOneOf<int4b_t, D, T> TOPROPE_INLINE void Cast(TOPROPE_TENSOR(
                                                                  impl::RepeatCount repeats,
                                                                  const UnaryRepeatParams& strides, TOPROPE_SITE) {
   impl::cast_pairs<D, T>(TOPROPE_CALL(Cast, T), mode, impl::sweep_of<kSetsMask, half>(mask, repeats),
-                         strides.dst(dst.at), strides.src(src.at));
+                         impl::dst_of(strides, dst.at), impl::src_of(strides, src.at));
 }
 
 }  // namespace AscendC

@@ -38,11 +38,23 @@ TOPROPE_INLINE Sweep sweep_of(uint32_t count) {
   return {{}, count, kPerRepeat<T...>};
 }
 
+template <class Strides>
+TOPROPE_INLINE Strided dst_of(const Strides& strides, Local at) {
+  return {at, strides.dstBlkStride, strides.dstRepStride};
+}
+TOPROPE_INLINE Strided src_of(const AscendC::UnaryRepeatParams& strides, Local at) {
+  return {at, strides.srcBlkStride, strides.srcRepStride};
+}
+TOPROPE_INLINE Strided src0_of(const AscendC::BinaryRepeatParams& strides, Local at) {
+  return {at, strides.src0BlkStride, strides.src0RepStride};
+}
+TOPROPE_INLINE Strided src1_of(const AscendC::BinaryRepeatParams& strides, Local at) {
+  return {at, strides.src1BlkStride, strides.src1RepStride};
+}
+
 }  // namespace toprope::ascendc
 
 namespace AscendC {
-
-enum class MaskMode : uint8_t { NORMAL, COUNTER };
 
 constexpr uint64_t MASK_PLACEHOLDER = 0;
 constexpr uint64_t FULL_MASK = ~0UL;
@@ -61,44 +73,5 @@ TOPROPE_INLINE void SetVectorMask(int32_t count) {
   impl::core().state.mask =
       kMode == MaskMode::COUNTER ? impl::Mask{static_cast<uint32_t>(count), 0} : impl::Mask::first(count);
 }
-
-struct UnaryRepeatParams {
-  uint16_t dstBlkStride = 1;
-  uint16_t srcBlkStride = 1;
-  uint8_t dstRepStride = 8;
-  uint8_t srcRepStride = 8;
-
-  UnaryRepeatParams() = default;
-  TOPROPE_INLINE constexpr UnaryRepeatParams(impl::Loosely<uint16_t> dst_block, impl::Loosely<uint16_t> src_block,
-                                             impl::Loosely<uint8_t> dst_repeat, impl::Loosely<uint8_t> src_repeat)
-      : dstBlkStride(dst_block), srcBlkStride(src_block), dstRepStride(dst_repeat), srcRepStride(src_repeat) {}
-
-  TOPROPE_INLINE impl::Strided dst(impl::Local at) const { return {at, dstBlkStride, dstRepStride}; }
-  TOPROPE_INLINE impl::Strided src(impl::Local at) const { return {at, srcBlkStride, srcRepStride}; }
-};
-
-struct BinaryRepeatParams {
-  uint8_t dstBlkStride = 1;
-  uint8_t src0BlkStride = 1;
-  uint8_t src1BlkStride = 1;
-  uint8_t dstRepStride = 8;
-  uint8_t src0RepStride = 8;
-  uint8_t src1RepStride = 8;
-
-  BinaryRepeatParams() = default;
-  TOPROPE_INLINE constexpr BinaryRepeatParams(impl::Loosely<uint8_t> dst_block, impl::Loosely<uint8_t> src0_block,
-                                              impl::Loosely<uint8_t> src1_block, impl::Loosely<uint8_t> dst_repeat,
-                                              impl::Loosely<uint8_t> src0_repeat, impl::Loosely<uint8_t> src1_repeat)
-      : dstBlkStride(dst_block),
-        src0BlkStride(src0_block),
-        src1BlkStride(src1_block),
-        dstRepStride(dst_repeat),
-        src0RepStride(src0_repeat),
-        src1RepStride(src1_repeat) {}
-
-  TOPROPE_INLINE impl::Strided dst(impl::Local at) const { return {at, dstBlkStride, dstRepStride}; }
-  TOPROPE_INLINE impl::Strided src0(impl::Local at) const { return {at, src0BlkStride, src0RepStride}; }
-  TOPROPE_INLINE impl::Strided src1(impl::Local at) const { return {at, src1BlkStride, src1RepStride}; }
-};
 
 }  // namespace AscendC

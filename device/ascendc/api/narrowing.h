@@ -16,11 +16,12 @@ struct ThenCast {
 
 }  // namespace toprope::ascendc
 
-#define TOPROPE_DEFINE_NARROWING(name, first)                                                     \
-  TOPROPE_DEFINE_MAP(name, BinaryRepeatParams, (class D, class T),                                \
-                     (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src0), TOPROPE_TENSOR(T, src1)),  \
-                     (ThenCast<formula::first, D, T>), (D, T, T), (), (dst.at, src0.at, src1.at), \
-                     (strides.dst(dst.at), strides.src0(src0.at), strides.src1(src1.at)))
+#define TOPROPE_DEFINE_NARROWING(name, first)                                                                       \
+  TOPROPE_DEFINE_MAP(                                                                                               \
+      name, BinaryRepeatParams, (class D, class T),                                                                 \
+      (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src0), TOPROPE_TENSOR(T, src1)), (ThenCast<formula::first, D, T>), \
+      (D, T, T), (), (dst.at, src0.at, src1.at),                                                                    \
+      (impl::dst_of(strides, dst.at), impl::src0_of(strides, src0.at), impl::src1_of(strides, src1.at)))
 TOPROPE_DEFINE_NARROWING(AddReluCast, AddRelu)
 TOPROPE_DEFINE_NARROWING(SubReluCast, SubRelu)
 TOPROPE_DEFINE_NARROWING(MulCast, Mul)

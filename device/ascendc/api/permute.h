@@ -4,6 +4,20 @@
 #include "ascendc/api/arithmetic.h"
 #include "ascendc/families/permute.h"
 
+namespace toprope::ascendc {
+
+// With `counts`, each repeat has `mask` elements.
+template <class T>
+TOPROPE_INLINE uint32_t gather_masked(const AscendC::GatherMaskParams& shape, Call call, Local dst, Local src,
+                                      uint32_t pattern, Local bits, bool counts, uint32_t mask) {
+  reset_mask();
+  return compact<T>(
+      call, dst, {src, shape.src0BlockStride, shape.src0RepeatStride},
+      {pattern, bits, shape.src1RepeatStride * kBlockBytes, counts ? mask : kPerRepeat<T>, shape.repeatTimes});
+}
+
+}  // namespace toprope::ascendc
+
 namespace AscendC {
 
 template <class T>
@@ -20,15 +34,6 @@ TOPROPE_INLINE void Gather(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), TOPRO
                   impl::sweep_of<true, T>(mask, repeats));
 }
 
-struct BrcbRepeatParams {
-  uint16_t dstBlkStride = 1;
-  uint16_t dstRepStride = 8;
-
-  BrcbRepeatParams() = default;
-  TOPROPE_INLINE constexpr BrcbRepeatParams(impl::Loosely<uint16_t> block, impl::Loosely<uint16_t> repeat)
-      : dstBlkStride(block), dstRepStride(repeat) {}
-};
-
 template <class T>
 TOPROPE_INLINE void Brcb(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), impl::RepeatCount repeats,
                          const BrcbRepeatParams& strides, TOPROPE_SITE) {
@@ -36,35 +41,10 @@ TOPROPE_INLINE void Brcb(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), impl::R
                               repeats);
 }
 
-struct GatherMaskParams {
-  uint8_t src0BlockStride = 1;
-  uint16_t repeatTimes = 0;
-  uint16_t src0RepeatStride = 8;
-  uint8_t src1RepeatStride = 8;
-
-  GatherMaskParams() = default;
-  TOPROPE_INLINE constexpr GatherMaskParams(impl::Loosely<uint8_t> src0_block, impl::Loosely<uint16_t> repeats,
-                                            impl::Loosely<uint16_t> src0_repeat, impl::Loosely<uint8_t> src1_repeat)
-      : src0BlockStride(src0_block),
-        repeatTimes(repeats),
-        src0RepeatStride(src0_repeat),
-        src1RepeatStride(src1_repeat) {}
-
-  // With `counts`, each repeat has `mask` elements.
-  template <class T>
-  TOPROPE_INLINE uint32_t run(impl::Call call, impl::Local dst, impl::Local src, uint32_t pattern, impl::Local bits,
-                              bool counts, uint32_t mask) const {
-    impl::reset_mask();
-    return impl::compact<T>(
-        call, dst, {src, src0BlockStride, src0RepeatStride},
-        {pattern, bits, src1RepeatStride * impl::kBlockBytes, counts ? mask : impl::kPerRepeat<T>, repeatTimes});
-  }
-};
-
 template <class T, class U>
 TOPROPE_INLINE void GatherMask(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), TOPROPE_TENSOR(U, bits), bool counts,
                                uint32_t mask, const GatherMaskParams& shape, uint64_t& kept, TOPROPE_SITE) {
-  kept = shape.run<T>(TOPROPE_CALL(GatherMask, T), dst.at, src.at, 0, bits.at, counts, mask);
+  kept = impl::gather_masked<T>(shape, TOPROPE_CALL(GatherMask, T), dst.at, src.at, 0, bits.at, counts, mask);
 }
 
 // Patterns 1 and 2 keep the first or second of each two, 3 to 6 one of each four, and 7 all.
@@ -74,7 +54,7 @@ TOPROPE_INLINE void GatherMask(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), u
   if (pattern < 1 || pattern > 7)
     impl::fail(toprope::Rule::ChipLimit, TOPROPE_CALL(GatherMask, T), "the pattern is {}; it must be 1 to 7", pattern);
   const uint32_t bits = pattern == 7 ? ~0U : pattern <= 2 ? 0x55555555U << (pattern - 1) : 0x11111111U << (pattern - 3);
-  kept = shape.run<T>(TOPROPE_CALL(GatherMask, T), dst.at, src.at, bits, {}, counts, mask);
+  kept = impl::gather_masked<T>(shape, TOPROPE_CALL(GatherMask, T), dst.at, src.at, bits, {}, counts, mask);
 }
 
 }  // namespace AscendC

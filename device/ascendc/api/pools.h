@@ -103,8 +103,6 @@ TOPROPE_INLINE bool PopStackBuffer(LocalTensor<T>& tensor) {
   return true;
 }
 
-enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF, MAX };
-
 // Hands out one memory from its start, for kernels that have no TPipe.
 template <Hardware kMemory = Hardware::UB>
 class LocalMemAllocator {

@@ -4,10 +4,6 @@
 #include "ascendc/api/arithmetic.h"
 #include "ascendc/families/reduce.h"
 
-namespace AscendC {
-enum class ReduceOrder { ORDER_VALUE_INDEX, ORDER_INDEX_VALUE, ORDER_ONLY_VALUE, ORDER_ONLY_INDEX };
-}
-
 namespace toprope::ascendc {
 
 // An index is an integer as wide as the values; by itself, one of 32 bits.

@@ -59,8 +59,6 @@ TOPROPE_INLINE void RepeatReduceSum(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, sr
   WholeReduceSum<T, kSetsMask>(dst, src, mask, repeats, dst_repeat_stride, src_block_stride, src_repeat_stride, site);
 }
 
-enum class ReduceType { SUM, MAX, MIN };
-
 #define TOPROPE_REDUCE_HEAD template <ReduceType kKind, class T, class = T, bool kSetsMask = true>
 #define TOPROPE_REDUCE_STRIDES uint16_t dst_repeat, uint16_t src_block, uint16_t src_repeat
 

@@ -3,11 +3,6 @@
 
 #include "ascendc/api/arithmetic.h"
 
-namespace AscendC {
-enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
-enum class SELMODE : uint8_t { VSEL_CMPMASK_SPR, VSEL_TENSOR_SCALAR_MODE, VSEL_TENSOR_TENSOR_MODE };
-}  // namespace AscendC
-
 namespace toprope::ascendc {
 
 using AscendC::CMPMODE;
@@ -87,8 +82,8 @@ template <class T, class U>
 TOPROPE_INLINE void Compare(TOPROPE_TENSOR(U, dst), TOPROPE_TENSOR(T, src0), TOPROPE_TENSOR(T, src1), CMPMODE mode,
                             uint32_t count, TOPROPE_SITE) {
   const BinaryRepeatParams strides;
-  impl::compare<T>(TOPROPE_CALL(Compare, T), {mode}, dst.at, impl::sweep_of<T>(count), strides.src0(src0.at),
-                   strides.src1(src1.at));
+  impl::compare<T>(TOPROPE_CALL(Compare, T), {mode}, dst.at, impl::sweep_of<T>(count), impl::src0_of(strides, src0.at),
+                   impl::src1_of(strides, src1.at));
 }
 
 template <class T, class U, bool kSetsMask = true>
@@ -96,7 +91,7 @@ TOPROPE_INLINE void Compare(TOPROPE_TENSOR(U, dst), TOPROPE_TENSOR(T, src0), TOP
                             impl::MaskArgument mask, impl::RepeatCount repeats, const BinaryRepeatParams& strides,
                             TOPROPE_SITE) {
   impl::compare<T>(TOPROPE_CALL(Compare, T), {mode}, dst.at, impl::sweep_of<kSetsMask, T>(mask, repeats),
-                   strides.src0(src0.at), strides.src1(src1.at));
+                   impl::src0_of(strides, src0.at), impl::src1_of(strides, src1.at));
 }
 
 template <class T, class U>
@@ -104,7 +99,7 @@ TOPROPE_INLINE void CompareScalar(TOPROPE_TENSOR(U, dst), TOPROPE_TENSOR(T, src)
                                   impl::Loosely<toprope::Exactly<T>> scalar, CMPMODE mode, uint32_t count,
                                   TOPROPE_SITE) {
   impl::compare<T>(TOPROPE_CALL(CompareScalar, T), {mode, scalar.value}, dst.at, impl::sweep_of<T>(count),
-                   UnaryRepeatParams().src(src.at));
+                   impl::src_of(UnaryRepeatParams(), src.at));
 }
 
 template <class T, class U, bool kSetsMask = true>
@@ -112,7 +107,7 @@ TOPROPE_INLINE void CompareScalar(TOPROPE_TENSOR(U, dst), TOPROPE_TENSOR(T, src)
                                   impl::Loosely<toprope::Exactly<T>> scalar, CMPMODE mode, impl::MaskArgument mask,
                                   impl::RepeatCount repeats, const UnaryRepeatParams& strides, TOPROPE_SITE) {
   impl::compare<T>(TOPROPE_CALL(CompareScalar, T), {mode, scalar.value}, dst.at,
-                   impl::sweep_of<kSetsMask, T>(mask, repeats), strides.src(src.at));
+                   impl::sweep_of<kSetsMask, T>(mask, repeats), impl::src_of(strides, src.at));
 }
 
 template <class T, class U>
@@ -134,8 +129,9 @@ TOPROPE_INLINE void Select(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(U, bits), TOPR
                            TOPROPE_TENSOR(T, src1), SELMODE mode, impl::MaskArgument mask, impl::RepeatCount repeats,
                            const BinaryRepeatParams& strides, TOPROPE_SITE) {
   const impl::Sweep sweep = impl::sweep_of<kSetsMask, T>(mask, repeats);
-  impl::Map<impl::Selection<T>, T, T, T>::run(TOPROPE_CALL(Select, T), {bits.at, mode, sweep.count}, sweep,
-                                              {strides.dst(dst.at), strides.src0(src0.at), strides.src1(src1.at)});
+  impl::Map<impl::Selection<T>, T, T, T>::run(
+      TOPROPE_CALL(Select, T), {bits.at, mode, sweep.count}, sweep,
+      {impl::dst_of(strides, dst.at), impl::src0_of(strides, src0.at), impl::src1_of(strides, src1.at)});
 }
 
 template <class T, class U, bool kSetsMask = true>
@@ -144,7 +140,7 @@ TOPROPE_INLINE void Select(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(U, bits), TOPR
                            impl::RepeatCount repeats, const BinaryRepeatParams& strides, TOPROPE_SITE) {
   const impl::Sweep sweep = impl::sweep_of<kSetsMask, T>(mask, repeats);
   impl::Map<impl::Selection<T>, T, T>::run(TOPROPE_CALL(Select, T), {bits.at, mode, sweep.count, scalar.value}, sweep,
-                                           {strides.dst(dst.at), strides.src0(src0.at)});
+                                           {impl::dst_of(strides, dst.at), impl::src0_of(strides, src0.at)});
 }
 
 }  // namespace AscendC

@@ -8,21 +8,6 @@ namespace AscendC {
 
 constexpr uint8_t MRG_SORT_ELEMENT_LEN = 4;
 
-struct MrgSort4Info {
-  uint16_t elementLengths[MRG_SORT_ELEMENT_LEN] = {};
-  bool ifExhaustedSuspension = false;
-  uint16_t validBit = 0;
-  uint16_t repeatTimes = 1;
-
-  MrgSort4Info() = default;
-  TOPROPE_INLINE constexpr MrgSort4Info(const uint16_t* lengths, bool stops_early, impl::Loosely<uint16_t> valid,
-                                        impl::Loosely<uint16_t> repeats)
-      : elementLengths{lengths[0], lengths[1], lengths[2], lengths[3]},
-        ifExhaustedSuspension(stops_early),
-        validBit(valid),
-        repeatTimes(repeats) {}
-};
-
 template <class T>
 struct MrgSortSrcList {
   LocalTensor<T> src1, src2, src3, src4;

@@ -1,14 +1,11 @@
 // LocalTensor and GlobalTensor.
 #pragma once
 
-#include "ascendc/api/language.h"
-#include "ascendc/position.h"
+#include "ascendc/api/parameters.h"
 
 namespace AscendC {
 
 using QuePosition = TPosition;
-
-enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC };
 
 struct ShapeInfo {
   static constexpr uint8_t kMostAxes = 8;
@@ -24,9 +21,6 @@ struct ShapeInfo {
   TOPROPE_INLINE ShapeInfo(uint8_t rank, const uint32_t* sizes, uint8_t, const uint32_t* /*unpadded*/, DataFormat)
       : ShapeInfo(rank, sizes) {}
 };
-
-enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, CACHE_MODE_PERSISTENT };
-enum class CacheRwMode { READ = 1, WRITE, RW };
 
 }  // namespace AscendC
 

@@ -9,44 +9,6 @@ namespace AscendC {
 
 constexpr uint8_t NCHW_CONV_ADDR_LIST_SIZE = 16;
 
-// The halves are those of the blocks, for 8-bit types. Strides count blocks.
-struct TransDataTo5HDParams {
-  bool dstHighHalf = false;
-  bool srcHighHalf = false;
-  uint8_t repeatTimes = 1;
-  uint16_t dstRepStride = 0;
-  uint16_t srcRepStride = 0;
-
-  TransDataTo5HDParams() = default;
-  TOPROPE_INLINE constexpr TransDataTo5HDParams(bool dst_high, bool src_high, impl::Loosely<uint8_t> repeats,
-                                                impl::Loosely<uint16_t> dst_repeat, impl::Loosely<uint16_t> src_repeat)
-      : dstHighHalf(dst_high),
-        srcHighHalf(src_high),
-        repeatTimes(repeats),
-        dstRepStride(dst_repeat),
-        srcRepStride(src_repeat) {}
-};
-
-enum class TransposeType : uint8_t {
-  TRANSPOSE_TYPE_NONE,
-  TRANSPOSE_ND2ND_B16,
-  TRANSPOSE_NCHW2NHWC,
-  TRANSPOSE_NHWC2NCHW
-};
-
-struct TransposeParamsExt {
-  uint16_t nSize = 0;
-  uint16_t cSize = 0;
-  uint16_t hSize = 0;
-  uint16_t wSize = 0;
-  TransposeType transposeType = TransposeType::TRANSPOSE_ND2ND_B16;
-
-  TransposeParamsExt() = default;
-  TOPROPE_INLINE constexpr TransposeParamsExt(impl::Loosely<uint16_t> n, impl::Loosely<uint16_t> c,
-                                              impl::Loosely<uint16_t> h, impl::Loosely<uint16_t> w, TransposeType type)
-      : nSize(n), cSize(c), hSize(h), wSize(w), transposeType(type) {}
-};
-
 }  // namespace AscendC
 
 namespace toprope::ascendc {

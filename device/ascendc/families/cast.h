@@ -1,11 +1,8 @@
 // Conversions in every rounding mode, on vectors or scalars.
 #pragma once
 
+#include "ascendc/api/parameters.h"
 #include "ascendc/model/engine.h"
-
-namespace AscendC {
-enum class RoundMode : uint8_t { CAST_NONE, CAST_RINT, CAST_FLOOR, CAST_CEIL, CAST_ROUND, CAST_TRUNC, CAST_ODD };
-}
 
 namespace toprope::ascendc {
 

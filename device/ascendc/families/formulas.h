@@ -1,4 +1,4 @@
-// The functions of the instruction table's TOPROPE_MAP rows.
+// The functions of the schema's TOPROPE_MAP rows.
 #pragma once
 
 #include "ascendc/model/engine.h"
@@ -66,15 +66,14 @@ TOPROPE_INLINE V quadratic_gelu(V x) {
 
 namespace formula {
 using simd::each_lane, simd::Lane;
-#define TOPROPE_MAP(name, form, a2, a5, ...)                                                                   \
+#define TOPROPE_MAP(name, form, a2, a5, formula, ...)                                                          \
   struct name {                                                                                                \
     static constexpr Op kOp = Op::name;                                                                        \
     template <class V>                                                                                         \
     static TOPROPE_INLINE V of([[maybe_unused]] V a, [[maybe_unused]] V b = V{}, [[maybe_unused]] V d = V{}) { \
-      return __VA_ARGS__;                                                                                      \
+      return formula;                                                                                          \
     }                                                                                                          \
   };
-#define TOPROPE_INSTRUCTION(...)
 #include "ascendc/instructions.def"
 
 template <class Formula>

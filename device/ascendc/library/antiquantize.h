@@ -4,18 +4,6 @@
 #include "ascendc/families/rows.h"
 #include "ascendc/library/math.h"
 
-namespace AscendC {
-
-// Where these are zero, the scale's size gives the number of groups.
-struct AntiQuantShapeInfo {
-  uint32_t offsetHeight = 0;
-  uint32_t offsetWidth = 0;
-  uint32_t scaleHeight = 0;
-  uint32_t scaleWidth = 0;
-};
-
-}  // namespace AscendC
-
 namespace toprope::ascendc {
 
 // By the API reference, half is rounded after each step, and bfloat16_t is computed in float.

@@ -4,17 +4,6 @@
 #include "ascendc/families/rows.h"
 #include "ascendc/library/math.h"
 
-namespace AscendC {
-
-// The mask's rows may be longer than the source's.
-struct SelectWithBytesMaskShapeInfo {
-  uint32_t firstAxis = 0;
-  uint32_t srcLastAxis = 0;
-  uint32_t maskLastAxis = 0;
-};
-
-}  // namespace AscendC
-
 namespace toprope::ascendc {
 
 template <bool kZeroTakesScalar, class T, class Flag>

@@ -1,4 +1,4 @@
-// The library's element-wise functions: the instruction table's TOPROPE_LIBRARY rows, and those with other operands.
+// The library's element-wise functions: the schema's TOPROPE_LIBRARY rows, and those with other operands.
 //
 // Each computes in fp32 and rounds once. Work tensors are left as they are.
 #pragma once
@@ -144,8 +144,6 @@ TOPROPE_INLINE Trailing either(Trailing first, Trailing second) { return second.
   }
 
 #define TOPROPE_LIBRARY(name, form, ...) TOPROPE_LIBRARY_##form(name)
-#define TOPROPE_MAP(...)
-#define TOPROPE_INSTRUCTION(...)
 #include "ascendc/instructions.def"
 
 namespace AscendC {

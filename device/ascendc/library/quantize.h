@@ -57,18 +57,6 @@ TOPROPE_INLINE void AscendQuant(TOPROPE_TENSOR(int8_t, dst), TOPROPE_TENSOR(T, s
   AscendQuant(dst, src, scale, offset, count, site);
 }
 
-// `m` rows, `n` elements apart, of which the first `calCount` are converted.
-struct DequantParams {
-  uint32_t m = 0;
-  uint32_t n = 0;
-  uint32_t calCount = 0;
-
-  DequantParams() = default;
-  TOPROPE_INLINE constexpr DequantParams(impl::Loosely<uint32_t> rows, impl::Loosely<uint32_t> stride,
-                                         impl::Loosely<uint32_t> columns)
-      : m(rows), n(stride), calCount(columns) {}
-};
-
 template <class D, class Scale>
 TOPROPE_INLINE void AscendDequant(TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(int32_t, src), TOPROPE_TENSOR(Scale, scales),
                                   const DequantParams& shape, TOPROPE_SITE) {

@@ -13,29 +13,8 @@ struct AR {};  // each row gives one result
 struct RA {};  // each column does
 }  // namespace Pattern::Reduce
 
-// `outter` rows of `n` elements, `inner` elements apart.
-struct SumParams {
-  uint32_t outter = 1;
-  uint32_t inner = 0;
-  uint32_t n = 0;
-
-  SumParams() = default;
-  TOPROPE_INLINE constexpr SumParams(impl::Loosely<uint32_t> rows, impl::Loosely<uint32_t> stride,
-                                     impl::Loosely<uint32_t> columns)
-      : outter(rows), inner(stride), n(columns) {}
-};
 using MeanParams = SumParams;
 
-struct CumSumInfo {
-  uint32_t outter = 0;
-  uint32_t inner = 0;
-};
-
-struct CumSumConfig {
-  bool isLastAxis = true;
-  bool isReuseSource = false;
-  bool outputLastRow = false;
-};
 inline constexpr CumSumConfig defaultCumSumConfig{true, false, true};
 
 }  // namespace AscendC

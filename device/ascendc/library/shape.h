@@ -78,26 +78,6 @@ namespace AscendC {
 TOPROPE_DEFINE_BROADCAST(Broadcast)
 TOPROPE_DEFINE_BROADCAST(BroadCast)
 
-struct PadParams {
-  uint16_t leftPad = 0;
-  uint16_t rightPad = 0;
-  int32_t padValue = 0;
-
-  PadParams() = default;
-  TOPROPE_INLINE constexpr PadParams(impl::Loosely<uint16_t> left, impl::Loosely<uint16_t> right,
-                                     impl::Loosely<int32_t> value)
-      : leftPad(left), rightPad(right), padValue(value) {}
-};
-
-struct UnPadParams {
-  uint16_t leftPad = 0;
-  uint16_t rightPad = 0;
-
-  UnPadParams() = default;
-  TOPROPE_INLINE constexpr UnPadParams(impl::Loosely<uint16_t> left, impl::Loosely<uint16_t> right)
-      : leftPad(left), rightPad(right) {}
-};
-
 // Rows of whole blocks keep their width, and what follows their real elements is replaced. Other rows grow.
 template <class T>
 TOPROPE_INLINE void Pad(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), const PadParams& pads, const PadTiling& tiling,

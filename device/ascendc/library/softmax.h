@@ -7,25 +7,6 @@
 
 namespace AscendC {
 
-// The padded shape, then the real one. Without it the tiling's is used.
-struct SoftMaxShapeInfo {
-  uint32_t srcM = 0;
-  uint32_t srcK = 0;
-  uint32_t oriSrcM = 0;
-  uint32_t oriSrcK = 0;
-
-  SoftMaxShapeInfo() = default;
-  TOPROPE_INLINE constexpr SoftMaxShapeInfo(impl::Loosely<uint32_t> rows, impl::Loosely<uint32_t> stride,
-                                            impl::Loosely<uint32_t> real_rows, impl::Loosely<uint32_t> columns)
-      : srcM(rows), srcK(stride), oriSrcM(real_rows), oriSrcK(columns) {}
-};
-
-// Only tuning hints.
-struct SoftmaxConfig {
-  bool isCheckTiling = true;
-  uint32_t oriSrcM = 0;
-  uint32_t oriSrcK = 0;
-};
 inline constexpr SoftmaxConfig SOFTMAX_DEFAULT_CFG{};
 
 // The host's function, for a kernel that learns its shape as it runs.

@@ -7,22 +7,6 @@
 #include "ascendc/library/math.h"
 #include "ascendc/library/tilings.h"
 
-namespace AscendC {
-
-// `outter` rows of `n` elements, `inner` elements apart.
-struct TopKInfo {
-  int32_t outter = 1;
-  int32_t inner = 0;
-  int32_t n = 0;
-
-  TopKInfo() = default;
-  TOPROPE_INLINE constexpr TopKInfo(impl::Loosely<int32_t> rows, impl::Loosely<int32_t> stride,
-                                    impl::Loosely<int32_t> columns)
-      : outter(rows), inner(stride), n(columns) {}
-};
-
-}  // namespace AscendC
-
 namespace toprope::ascendc {
 
 // Merges runs four at a time, to and fro between the result and the work tensor.

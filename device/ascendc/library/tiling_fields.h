@@ -2,9 +2,7 @@
 // no function here splits its work or needs a work tensor. Every field is a uint32_t.
 #pragma once
 
-namespace AscendC {
-enum class TopKMode { TOPK_NORMAL, TOPK_NSMALL };
-}
+#include "ascendc/position.h"
 
 // clang-format off
 #define TOPROPE_LIBRARY_TILINGS(BEGIN, FIELD, END)                                                \

@@ -8,59 +8,6 @@
 // Kernels use these names both bare and as AscendC's.
 namespace toprope::matmul_settings {
 
-enum class CubeFormat { ND, NZ, ND_ALIGN = 5, VECTOR = 7 };
-enum class LayoutMode { NONE, BSNGD, SBNGD, BNGS1S2, NORMAL };
-enum class BatchMode { NONE, BATCH_LESS_THAN_L1, BATCH_LARGE_THAN_L1, SINGLE_LARGE_THAN_L1 };
-enum class IterateOrder { ORDER_M, ORDER_N, UNDEF };
-enum class ScheduleType { INNER_PRODUCT, OUTER_PRODUCT };
-enum class MatmulConfigMode { CONFIG_NORM, CONFIG_MDL, CONFIG_SPECIALMDL, CONFIG_IBSHARE };
-enum IterateMode : uint8_t {
-  ITERATE_MODE_NORMAL = 1,
-  ITERATE_MODE_ALL = 2,
-  ITERATE_MODE_BATCH = 4,
-  ITERATE_MODE_N_BATCH = 8,
-  ITERATE_MODE_DEFAULT = 255,
-};
-
-struct MatmulConfig {
-  bool doNorm = true;
-  bool doBasicBlock = false;
-  bool doMultiDataLoad = false;
-  uint32_t basicM = 0;
-  uint32_t basicN = 0;
-  uint32_t basicK = 0;
-  bool intrinsicsCheck = false;
-  bool isNBatch = false;
-  bool enVecND2NZ = false;
-  uint32_t doMTE2Preload = 0;
-  uint32_t singleCoreM = 0;
-  uint32_t singleCoreN = 0;
-  uint32_t singleCoreK = 0;
-  uint32_t stepM = 0;
-  uint32_t stepN = 0;
-  bool enUnitFlag = true;
-  bool doIBShareNorm = false;
-  bool doSpecialMDL = false;
-  bool enableInit = true;
-  BatchMode batchMode = BatchMode::NONE;
-  bool enableEnd = true;
-  bool enableGetTensorC = true;
-  bool enableSetOrgShape = true;
-  bool enableSetBias = true;
-  bool enableSetTail = true;
-  bool enableQuantVector = true;
-  bool enableSetDefineData = true;
-  uint8_t iterateMode = ITERATE_MODE_DEFAULT;
-  bool enableReuse = true;
-  bool enableUBReuse = true;
-  bool enableL1CacheUB = false;
-  IterateOrder iterateOrder = IterateOrder::UNDEF;
-  ScheduleType scheduleType = ScheduleType::INNER_PRODUCT;
-  bool enableDoubleCache = false;
-  bool isBiasBatch = true;
-  bool enableKdimReorderLoad = false;
-};
-
 constexpr MatmulConfig GetNormalConfig(bool checks = false, bool batches = false, bool by_vector = false,
                                        BatchMode mode = BatchMode::BATCH_LESS_THAN_L1, bool reuses = true,
                                        IterateOrder order = IterateOrder::UNDEF,

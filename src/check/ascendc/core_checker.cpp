@@ -56,7 +56,7 @@ void CoreChecker::instruction(Call call, const Access* accesses, int count) {
   Step step{call, {}, std::exchange(detail, {}), {accesses, accesses + count}};
   settle();
   step.pipe = step.detail.pipe != Pipe::S ? step.detail.pipe : pipe_of(call, step.accesses);
-  if (!step.detail.is_indexed) return run(step);
+  if (step.row().flow != schema::Flow::Indexed) return run(step);
   std::vector<Access> narrowed(accesses, accesses + count);
   narrowed.back() = flow_.indexed_source(step);
   step.accesses = narrowed;
@@ -73,7 +73,8 @@ void CoreChecker::run(const Step& step) {
     if (access.extent == 0 || !check_bounds(reporter_, step, access)) continue;
     inside[count++] = &access;
     if (access.space == kGlobal) continue;
-    if (!its_detail.is_indexed || &access != &accesses.back()) check_alignment(reporter_, step, access);
+    if (step.row().flow != schema::Flow::Indexed || &access != &accesses.back())
+      check_alignment(reporter_, step, access);
     queues_.check_use(call, access.owner);
     races_.check(call, pipe, access);
   }

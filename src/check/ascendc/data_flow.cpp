@@ -6,47 +6,45 @@
 namespace toprope::check {
 namespace {
 
-using ascendc::Family;
+using schema::Flow;
 
 constexpr const char* kNeverWritten = "{} were never written";
 constexpr const char* kPastTheEnd = "{} lie past its end";
 constexpr const char* kLeftPadding = "{} are padding that was given no value";
 
-bool is_plain_copy(Op op) { return op == Op::DataCopy || op == Op::DataCopyPad; }
-
-// Kernels join the bits of comparisons with these, 16 at a time.
-bool is_bitwise(Op op) { return op == Op::And || op == Op::Or || op == Op::Xor || op == Op::Not; }
-
 // How many source elements make one result, or 0 if this is no such reduction.
-uint64_t part_size(Op op, const Access& source) {
-  switch (op) {
-    case Op::WholeReduceSum:
-    case Op::WholeReduceMax:
-    case Op::WholeReduceMin: return source.bytes / source.element_bytes;
-    case Op::BlockReduceSum:
-    case Op::BlockReduceMax:
-    case Op::BlockReduceMin: return kBlockBytes / source.element_bytes;
-    case Op::PairReduceSum: return 2;
+uint64_t part_size(Flow flow, const Access& source) {
+  if (source.element_bytes == 0) return 0;
+  switch (flow) {
+    case Flow::EachRepeat: return source.bytes / source.element_bytes;
+    case Flow::EachBlock: return kBlockBytes / source.element_bytes;
+    case Flow::EachPair: return 2;
     default: return 0;
   }
 }
 
 // Whether each element of the result comes from the same element of the source.
-bool is_elementwise(const Step& step, const Access& target, const Access& source) {
+bool is_elementwise(Flow flow, const Access& target, const Access& source) {
   const auto [less, more] = std::minmax({length_of(target), length_of(source)});
-  if (is_plain_copy(step.call.op)) return less == more && target.rows == source.rows;
-  return ((step.family() == Family::Map && target.rows == source.rows) || step.call.op == Op::Brcb) &&
-         more % less == 0 && more / less <= kBlockBytes && std::has_single_bit(more / less);
+  if (flow == Flow::Bytes) return less == more && target.rows == source.rows;
+  const bool is_map = flow == Flow::Elementwise || flow == Flow::Bitwise || flow == Flow::Selection;
+  return ((is_map && target.rows == source.rows) || flow == Flow::Spread) && more % less == 0 &&
+         more / less <= kBlockBytes && std::has_single_bit(more / less);
+}
+
+// The bytes that each offset of an indexed instruction fetches.
+uint64_t piece_size(const Step& step) {
+  return length_of(step.accesses.front()) / (length_of(step.accesses[step.accesses.size() - 2]) / sizeof(uint32_t));
 }
 
 // How many bits of the result each row of the source decides, in a function of the library; else 0.
 uint64_t bits_for_each_row(const Step& step, const Access& target, const Access& source) {
-  const Op op = step.call.op;
-  if (step.family() != Family::Reduce || op == Op::CumSum) return 0;
+  const Flow flow = step.row().flow;
+  if (flow != Flow::EachRow && flow != Flow::EachLine && flow != Flow::Total) return 0;
   if (target.rows == source.rows && target.bytes == source.bytes && target.rows > 1) return 8 * target.bytes;
   // A square's one row of results could as well be those of its columns.
   const uint64_t size = size_of(step.call.type);
-  const bool is_certain = op == Op::Sum || op == Op::Mean || source.bytes != source.rows * size;
+  const bool is_certain = flow == Flow::EachRow || source.bytes != source.rows * size;
   return target.rows == 1 && target.bytes == source.rows * size && is_certain ? 8 * size : 0;
 }
 
@@ -86,31 +84,31 @@ void DataFlow::spread(const Step& step, const Access& source, std::vector<Range>
   const Access& target = step.accesses.front();
   const std::vector<Range> garbage = garbage_in(step.call, source);
   if (garbage.empty()) return;
-  const Op op = step.call.op;
+  const Flow flow = step.row().flow;
   const uint64_t element_bits = 8 * size_of(step.call.type), target_bits = 8 * length_of(target);
   // Each `from` bits of the source make `to` bits of the result.
   const auto scale = [&](uint64_t from, uint64_t to) {
     for (const Range& x : garbage) result.push_back({x.begin / from * to, ceil_div(x.end, from) * to, x.origin});
   };
-  if (op == Op::Select && step.accesses.size() >= 3) {
+  if (flow == Flow::Selection && step.accesses.size() >= 3) {
     for (const Range& range : garbage) spread_selected(step, source, range, result);
-  } else if (op == Op::Compare || op == Op::CompareScalar) {
+  } else if (flow == Flow::Comparison) {
     scale(element_bits, 1);
-  } else if (source.element_bytes != 0 && (op == Op::ReduceSum || op == Op::ReduceMax || op == Op::ReduceMin)) {
+  } else if (flow == Flow::Total && source.element_bytes != 0) {
     result.push_back({0, target_bits, garbage.front().origin});
-  } else if (const uint64_t part = source.element_bytes != 0 ? part_size(op, source) : 0; part != 0) {
+  } else if (const uint64_t part = part_size(flow, source); part != 0) {
     const uint64_t repeat_bits = 8 * source.bytes, part_bits = part * element_bits;
     const uint64_t result_bits = part_bits == repeat_bits ? 8 * target.bytes : element_bits;
     const auto place = [&](uint64_t bit) {
       return bit / repeat_bits * 8 * target.bytes + bit % repeat_bits / part_bits * result_bits;
     };
     for (const Range& x : garbage) result.push_back({place(x.begin), place(x.end - 1) + result_bits, x.origin});
-  } else if (is_elementwise(step, target, source)) {
-    const uint64_t from = is_plain_copy(op) || is_bitwise(op) ? 1 : element_bits;
+  } else if (is_elementwise(flow, target, source)) {
+    const uint64_t from = flow == Flow::Bytes || flow == Flow::Bitwise ? 1 : element_bits;
     scale(from, std::max<uint64_t>(from * length_of(target) / length_of(source), 1));
   } else if (const uint64_t bits = bits_for_each_row(step, target, source); bits != 0) {
     scale(8 * source.bytes, bits);
-  } else if (op != Op::TransDataTo5HD) {  // which comes here a few rows at a time
+  } else if (flow != Flow::Piecemeal) {
     uint64_t spoilt = 0, read = 0;
     for (const Range& x : garbage) spoilt += x.end - x.begin;
     for (const Run& run : runs_) read += 8 * run.bytes;
@@ -157,7 +155,7 @@ void DataFlow::visit_offsets(const Step& step, const Visit& visit) {
 
 Access DataFlow::indexed_source(const Step& step) {
   Access source = step.accesses.back();
-  const uint64_t size = size_of(step.call.type);
+  const uint64_t size = piece_size(step);
   uint64_t begin = UINT64_MAX, end = 0;
   visit_offsets(step, [&](uint64_t /*element*/, uint32_t offset, std::optional<uint32_t> spoilt) {
     if (spoilt || offset + size > source.end()) return;
@@ -171,7 +169,7 @@ Access DataFlow::indexed_source(const Step& step) {
 
 void DataFlow::spread_indexed(const Step& step, std::vector<Range>& result) {
   const Access& source = step.accesses.back();
-  const uint64_t size = size_of(step.call.type);
+  const uint64_t size = piece_size(step);
   const bool is_clean = !may_hold_garbage(source);
   visit_offsets(step, [&](uint64_t element, uint64_t offset, std::optional<uint32_t> spoilt) {
     if (!spoilt && !is_clean) {
@@ -233,7 +231,7 @@ void DataFlow::follow(const Step& step) {
     return;
   }
   std::vector<Range> garbage;
-  if (step.detail.is_indexed) {
+  if (step.row().flow == Flow::Indexed) {
     spread_indexed(step, garbage);
   } else {
     for (const Access& source : step.accesses) {
@@ -244,7 +242,7 @@ void DataFlow::follow(const Step& step) {
     if (!garbage.empty()) report(step, garbage.front());
     return;
   }
-  if (step.accesses.back().space == kGlobal && is_plain_copy(step.call.op)) spread_copy_in(step, garbage);
+  if (step.accesses.back().space == kGlobal && step.row().flow == Flow::Bytes) spread_copy_in(step, garbage);
   write(target, garbage);
   for (const Access& other : step.accesses.subspan(1)) {
     if (other.use == Access::kWrite) define(other);

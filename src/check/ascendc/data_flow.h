@@ -1,7 +1,8 @@
 // The `uninitialized` rule. Garbage follows the data from element to element, and is reported when it reaches global
 // memory or a scalar; computing on padding is no fault.
 //
-// Where the rule does not know how an instruction moves its elements, the result is garbage only if a whole source is.
+// The schema gives each instruction its Flow. Where that does not say how an instruction moves its elements, the result
+// is garbage only if a whole source is.
 #pragma once
 
 #include "check/ascendc/garbage.h"

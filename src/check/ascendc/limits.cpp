@@ -9,107 +9,68 @@ namespace toprope::check {
 namespace {
 
 using namespace ascendc;  // NOLINT(google-build-using-namespace): the sets of types
+using schema::Alignment, schema::Demand, schema::name;
 
 constexpr uint64_t kRepeatBytes = 256;
 
-const char* name(Types type) {
-  constexpr const char* kNames[] = {"int8_t",  "uint8_t",  "int16_t", "uint16_t",   "int32_t", "uint32_t",
-                                    "int64_t", "uint64_t", "half",    "bfloat16_t", "float",   "this type"};
-  return kNames[std::countr_zero<uint32_t>(type)];
+std::string mode_name(int mode) {
+  const schema::Enum::Member* member = describe(schema::Choice::RoundMode).find(mode);
+  return member != nullptr ? member->name : fmt::format("mode {}", mode);
 }
-
-std::string list_types(int types) {
-  std::vector<std::string> names;
-  for (int type = 1; type < kOtherType; type *= 2) {
-    if ((types & type) != 0) names.emplace_back(name(static_cast<Types>(type)));
-  }
-  return join(names, ", ");
-}
-
-// Sets of rounding modes, by the values of RoundMode.
-constexpr const char* kModeNames[] = {"CAST_NONE",  "CAST_RINT",  "CAST_FLOOR", "CAST_CEIL",
-                                      "CAST_ROUND", "CAST_TRUNC", "CAST_ODD"};
-constexpr int kNone = 1, kRounding = 0b111110, kOdd = 64;
-
-struct Conversion {
-  int from;
-  int to;
-  int modes;
-};
-
-constexpr Conversion kConversionsOnA2[] = {
-    {kInt8 | kUInt8 | kOtherType, kHalf, kNone},
-    {kInt16 | kHalf | kBFloat16, kFloat, kNone},
-    {kInt32, kInt16 | kInt64, kNone},
-    {kInt64, kInt32, kNone},
-    {kHalf, kInt8 | kUInt8 | kOtherType, kNone | kRounding},
-    {kInt16, kHalf, kNone | kRounding},
-    {kInt32, kFloat, kNone | kRounding},
-    {kInt32, kHalf, kNone | kRounding | kOdd},
-    {kFloat, kHalf, kNone | kRounding | kOdd},
-    {kHalf, kInt16 | kInt32, kRounding},
-    {kBFloat16, kInt32, kRounding},
-    {kFloat, kInt16 | kInt32 | kInt64 | kBFloat16 | kFloat, kRounding},
-    {kInt64, kFloat, kRounding},
-};
 
 void check_conversion(const Reporter& reporter, const Step& step) {
   const Types from = step.call.type, to = step.detail.cast_target;
-  const auto* row = std::ranges::find_if(kConversionsOnA2,
-                                         [&](const Conversion& x) { return (x.from & from) != 0 && (x.to & to) != 0; });
-  const int modes = row == std::end(kConversionsOnA2) ? 0 : row->modes;
-  if ((modes >> step.detail.mode & 1) != 0) return;
+  const int modes = schema::rounding_modes_on_a2(from, to);
+  if (to == 0 || (modes >> step.detail.mode & 1) != 0) return;
   reporter.report({Rule::ChipLimit, Severity::Error, step.call.site()}, [&](Finding& finding) {
     finding.pipe = check::name(step.pipe);
     finding.problem =
         fmt::format("the {} has no Cast from {} to {}", reporter.facts.kernel.chip.name, name(from), name(to));
     finding.fix = "cast in two steps, through half or float";
     if (modes == 0) return;
-    finding.problem += fmt::format(" with {}", kModeNames[std::min<int>(step.detail.mode, 6)]);
-    finding.fix = fmt::format("use {}", kModeNames[std::countr_zero<uint32_t>(modes)]);
+    finding.problem += fmt::format(" with {}", mode_name(step.detail.mode));
+    finding.fix = fmt::format("use {}", mode_name(std::countr_zero<uint32_t>(modes)));
   });
 }
 
 void check_type(const Reporter& reporter, const Step& step) {
   const Chip& chip = reporter.facts.kernel.chip;
-  const Instruction& instruction = instruction_of(step.call.op);
+  const schema::Row& instruction = step.row();
   const int types = chip.architecture == 2201 ? instruction.types_on_a2 : instruction.types_on_950;
-  if ((types & step.call.type) != 0) return;
-  // The manual lists only 16-bit types, but production kernels combine their byte masks with these.
-  const Op op = step.call.op;
-  if ((op == Op::And || op == Op::Or || op == Op::Not) && (step.call.type & kIntegers) != 0) return;
+  if (((types | instruction.tolerated_types) & step.call.type) != 0) return;
   reporter.report({Rule::ChipLimit, Severity::Error, step.call.site()}, [&](Finding& finding) {
     finding.pipe = check::name(step.pipe);
     finding.problem = fmt::format("the {} has no {} on {}; it takes {}", chip.name, instruction.name,
-                                  name(step.call.type), list_types(types));
+                                  name(step.call.type), join(schema::names_of(types), ", "));
     finding.fix = step.call.type == kBFloat16 && (types & kFloat) != 0 ? "Cast to float first, and back afterwards"
                                                                        : "Cast or ReinterpretCast to one of those";
   });
 }
 
-void check_comparison(const Reporter& reporter, const Step& step) {
+void check_equality(const Reporter& reporter, const Step& step, int64_t types) {
   constexpr uint8_t kEqual = 2;
-  const Access& source = step.accesses.back();
-  if (step.call.type == kInt32 && step.detail.mode != kEqual) {
-    reporter.report({Rule::ChipLimit, Severity::Error, step.call.site()},
-                    fmt::format("the {} compares int32_t only with CMPMODE::EQ", reporter.facts.kernel.chip.name),
-                    "Cast to float first");
-  } else if (length_of(source) % kRepeatBytes != 0) {
-    reporter.report(
-        {Rule::ChipLimit, Severity::Error, step.call.site()},
-        fmt::format("{} covers {} bytes; it must cover a multiple of {}", check::name(step.call.op), length_of(source),
-                    kRepeatBytes),
-        fmt::format("round the count up to {}", round_up(length_of(source), kRepeatBytes) / size_of(step.call.type)));
-  }
+  if ((step.call.type & types) == 0 || step.detail.mode == kEqual) return;
+  reporter.report(
+      {Rule::ChipLimit, Severity::Error, step.call.site()},
+      fmt::format("the {} compares {} only with CMPMODE::EQ", reporter.facts.kernel.chip.name, name(step.call.type)),
+      "Cast to float first");
 }
 
-void check_selection(const Reporter& reporter, const Step& step, uint32_t ub_top) {
-  constexpr uint32_t kScratchBytes = 8 << 10;
-  const uint32_t room = reporter.facts.kernel.chip.ub_physical_bytes - kScratchBytes;
+void check_whole_repeats(const Reporter& reporter, const Step& step) {
+  const uint64_t bytes = length_of(step.accesses.back());
+  if (bytes % kRepeatBytes == 0) return;
+  reporter.report(
+      {Rule::ChipLimit, Severity::Error, step.call.site()},
+      fmt::format("{} covers {} bytes; it must cover a multiple of {}", step.row().name, bytes, kRepeatBytes),
+      fmt::format("round the count up to {}", round_up(bytes, kRepeatBytes) / size_of(step.call.type)));
+}
+
+void check_end_of_ub(const Reporter& reporter, const Step& step, uint32_t scratch_bytes, uint32_t ub_top) {
+  const uint32_t room = reporter.facts.kernel.chip.ub_physical_bytes - scratch_bytes;
   if (step.detail.mode == 0 || ub_top <= room) return;
   reporter.report({Rule::UbOverflow, Severity::Warning, step.call.site()},
-                  fmt::format("this Select uses the last {} bytes of the UB as scratch, and the buffers reach byte {}",
-                              kScratchBytes, ub_top),
+                  fmt::format("this {} uses the last {} bytes of the UB as scratch, and the buffers reach byte {}",
+                              step.row().name, scratch_bytes, ub_top),
                   fmt::format("keep the buffers within {} bytes", room));
 }
 
@@ -132,24 +93,16 @@ void check_operands_apart(const Reporter& reporter, const Step& step) {
 }
 
 uint64_t alignment_of(const Step& step, const Access& access) {
-  switch (step.call.op) {
-    // These list the parts of their tensors that they touch.
-    case Op::Pad:
-    case Op::Extract:
-    case Op::ProposalConcat:
-    case Op::ProposalExtract:
-    case Op::MrgSort:  // its lists start at any record
-    case Op::MrgSort4: return size_of(step.call.type);
-    case Op::TransDataTo5HD: return size_of(step.call.type) == 1 ? kBlockBytes / 2 : kBlockBytes;
-    default: break;
-  }
+  const uint64_t size = size_of(step.call.type);
+  if (step.row().alignment == Alignment::Element) return size;
+  if (step.row().alignment == Alignment::SixteenElements) return std::min(16 * size, check::kBlockBytes);
   switch (access.space) {
     case Space::L0A:
     case Space::L0B: return 512;
     case Space::L0C:
     case Space::Bias:
     case Space::Fixpipe: return 64;
-    default: return step.family() == Family::Reduce && access.writes() ? size_of(step.call.type) : kBlockBytes;
+    default: return step.row().family == Family::Reduce && access.writes() ? size : kBlockBytes;
   }
 }
 
@@ -175,15 +128,9 @@ bool check_global_bounds(const Reporter& reporter, const Step& step, const Acces
 }  // namespace
 
 Pipe pipe_of(Call call, std::span<const Access> accesses) {
-  const Pipe listed = instruction_of(call.op).pipe;
-  if (listed != Pipe::Any) return listed;
   const auto source = std::ranges::find(accesses, Access::kRead, &Access::use);
-  const Space to = accesses.front().space;
-  if (source == accesses.end()) return to == Space::L1 ? Pipe::MTE2 : to == kGlobal ? Pipe::MTE3 : Pipe::MTE1;
-  if (source->space == kGlobal) return Pipe::MTE2;
-  if (source->space == Space::L0C || to == Space::Fixpipe) return Pipe::FIX;
-  if (source->space == Space::Ub) return to == Space::Ub ? Pipe::V : Pipe::MTE3;
-  return to == kGlobal ? Pipe::MTE3 : Pipe::MTE1;
+  return schema::pipe_of(schema::describe(call.op), accesses.front().space,
+                         source != accesses.end() ? std::optional(source->space) : std::nullopt);
 }
 
 uint32_t size_of(Types type) {
@@ -230,12 +177,16 @@ void check_alignment(const Reporter& reporter, const Step& step, const Access& a
 
 void check_operation(const Reporter& reporter, const Step& step, uint32_t ub_top) {
   check_type(reporter, step);
-  const Op op = step.call.op;
-  if (instruction_of(op).form != Form::Own || op == Op::Cast) check_operands_apart(reporter, step);
-  if (reporter.facts.kernel.chip.architecture != 2201) return;
-  if (op == Op::Cast && step.detail.cast_target != 0) check_conversion(reporter, step);
-  if (op == Op::Compare || op == Op::CompareScalar) check_comparison(reporter, step);
-  if (op == Op::Select) check_selection(reporter, step, ub_top);
+  for (const auto& [demand, value, is_only_on_a2] : step.row().constraints) {
+    if (is_only_on_a2 && reporter.facts.kernel.chip.architecture != 2201) continue;
+    switch (demand) {
+      case Demand::OperandsApart: check_operands_apart(reporter, step); break;
+      case Demand::ListedConversion: check_conversion(reporter, step); break;
+      case Demand::WholeRepeats: check_whole_repeats(reporter, step); break;
+      case Demand::OnlyEquality: check_equality(reporter, step, value); break;
+      case Demand::FreeEndOfUb: check_end_of_ub(reporter, step, value, ub_top); break;
+    }
+  }
 }
 
 }  // namespace toprope::check

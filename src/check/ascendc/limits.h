@@ -5,6 +5,7 @@
 
 #include "check/ascendc/pipes.h"
 #include "check/ascendc/reporter.h"
+#include "schema/schema.h"
 
 namespace toprope::check {
 
@@ -15,7 +16,7 @@ struct Step {
   Detail detail;
   std::span<const Access> accesses;
 
-  ascendc::Family family() const { return instruction_of(call.op).family; }
+  const schema::Row& row() const { return schema::describe(call.op); }
 };
 
 Pipe pipe_of(Call call, std::span<const Access> accesses);
@@ -29,7 +30,7 @@ bool check_bounds(const Reporter& reporter, const Step& step, const Access& acce
 
 void check_alignment(const Reporter& reporter, const Step& step, const Access& access);
 
-// Element types, rounding modes, lengths, and operands that overlap.
+// The types and the constraints of its row in the schema.
 void check_operation(const Reporter& reporter, const Step& step, uint32_t ub_top);
 
 }  // namespace toprope::check

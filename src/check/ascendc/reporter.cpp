@@ -1,16 +1,11 @@
 #include "check/ascendc/reporter.h"
 
 #include "runtime/faults.h"
+#include "schema/schema.h"
 #include "support/text.h"
 
 namespace toprope::check {
 namespace {
-
-constexpr auto kInstructions = [] {
-  std::array<ascendc::Instruction, static_cast<int>(Op::kCount)> table{};
-  for (size_t op = 0; op < table.size(); ++op) table[op] = ascendc::describe(static_cast<Op>(op));
-  return table;
-}();
 
 std::string_view last_word(std::string_view text) {
   text = trim(text);
@@ -20,7 +15,7 @@ std::string_view last_word(std::string_view text) {
 
 }  // namespace
 
-const ascendc::Instruction& instruction_of(Op op) { return kInstructions[static_cast<int>(op)]; }
+const char* name(Op op) { return schema::describe(op).name; }
 
 const char* name(Space space) {
   constexpr const char* kNames[] = {"UB", "L1", "L0A", "L0B", "L0C", "bias table", "Fixpipe buffer", "global memory"};

@@ -8,8 +8,7 @@
 
 namespace toprope::check {
 
-const ascendc::Instruction& instruction_of(Op op);
-inline const char* name(Op op) { return instruction_of(op).name; }
+const char* name(Op op);
 const char* name(Space space);
 
 struct LaunchFacts {

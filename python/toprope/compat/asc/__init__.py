@@ -1,4 +1,4 @@
-"""pyasc: Ascend C spelled in Python. Instructions, enums and parameter structs come from Ascend C's own tables."""
+"""pyasc: Ascend C spelled in Python. Instructions, enums and parameter structs come from Ascend C's schema."""
 
 # ruff: noqa: F401
 from typing import Any
@@ -48,4 +48,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *(function.__name__ for function in _names.functions().values())})
+    return sorted({*globals(), *_names.function_names()})

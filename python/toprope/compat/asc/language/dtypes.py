@@ -5,8 +5,6 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from toprope._core import pyasc
-
 
 class DataType:
     """There is one object for each type, so they compare by identity."""
@@ -14,7 +12,6 @@ class DataType:
     def __init__(self, name: str) -> None:
         self.name = name
         self.numpy = np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
-        self.spelling = pyasc.type_name(name)
         self.bitwidth = 8 * self.numpy.itemsize
 
     def sizeof(self) -> int:

@@ -1,15 +1,12 @@
-"""Matches a call's arguments with one of a function's overloads. instructions.def explains how forms are written."""
+"""Matches a call's arguments with one of a function's forms in the schema."""
 
-import re
-from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-from toprope.compat.asc.language import headers
-from toprope.compat.asc.language.tensors import Tensor
-from toprope.compat.asc.language.values import Number, PlainValue
-
-_PARAMETER = re.compile(r"([!+~=&]?)(<?)(:?\w+)(?:\[(\w+)\])?(?::(\w+))?(?:=(\w+))?(\??)>?(\??)")
+from toprope.compat.asc.language import dtypes, schema
+from toprope.compat.asc.language.dtypes import DataType
+from toprope.compat.asc.language.records import Params
+from toprope.compat.asc.language.tensors import GlobalTensor, LocalTensor, MrgSortSrcList, Tensor
+from toprope.compat.asc.language.values import GlobalAddress, Number, PlainValue
 
 # Releases of Ascend C name some parameters differently. By key.
 _SYNONYMS = {
@@ -23,92 +20,113 @@ _SYNONYMS = {
     "dstblockstride": "dstblkstride",
     "dstrepeatstride": "dstrepstride",
 }
+TENSOR_KINDS: dict[str, type] = {"Local": LocalTensor, "Global": GlobalTensor, "Tensor": Tensor}
+_CLASSES: dict[str, Any] = TENSOR_KINDS | {"Address": GlobalAddress, "Number": PlainValue | Number}
 
 
-def _key(name: str) -> str:
-    key = headers.key_of(name)
-    return _SYNONYMS.get(key, key)
+def key(name: str) -> str:
+    plain = schema.key_of(name)
+    return _SYNONYMS.get(plain, plain)
 
 
-@dataclass(frozen=True)
 class Parameter:
-    name: str
-    mark: str
-    is_template: bool
-    extent: str  # a parameter's name or a number, where the elements that it touches are known
-    dtype: str
-    default: str
-    is_optional: bool
+    """An operand of a form that a call gives; src/schema/forms.h explains it."""
+
+    def __init__(self, operand: Any) -> None:
+        self.operand = operand
+        self.name: str = operand.name
+        self.key = key(self.name)
+        self.kind: str = operand.kind
+        self.variable: int = operand.variable
+        self.dtype = dtypes.named(operand.dtype) if operand.dtype else None
+        self.default: int | None = operand.initial
+        self.is_optional = operand.is_optional or self.default is not None
+        self.is_template = operand.passing == "Template"
+        self.is_scratch = operand.use == "Scratch"
+        # Toprope gives these, not the caller.
+        self.is_hidden = operand.passing in ("Receiver", "Unwritten") or self.name == "is_set_mask"
 
     def suits(self, value: Any) -> bool:
-        """What tells overloads of one length apart."""
-        if self.name in ("count", "repeat_times"):
+        """What tells forms of one length apart. Other mistakes get messages of their own."""
+        if self.kind == "Count" or self.key == "repeattimes":
             return isinstance(value, PlainValue | Number)
-        if self.name == "mask":
+        if self.kind == "Mask":
             return isinstance(value, PlainValue | Number | list | tuple)
-        if self.name.endswith(("params", "tiling")):
+        if self.kind == "Struct":
             return not isinstance(value, Tensor | PlainValue | Number)
-        return isinstance(value, Tensor) if self.mark == "~" else True
+        return isinstance(value, Tensor) if self.is_scratch else True
 
-    @property
-    def is_given(self) -> bool:
-        return self.mark != "&" and not self.name.startswith(":")
+    def fits(self, value: Any) -> bool:
+        if self.kind == "Struct" and isinstance(value, Params):
+            return value._record is self.operand.record
+        return isinstance(value, _CLASSES.get(self.kind, object))
 
 
-@dataclass(frozen=True)
+Bound = dict[Parameter, Any]
+
+
+def dtype_of(value: Any) -> DataType | None:
+    """What an argument makes of a variable of its form."""
+    if isinstance(value, list | tuple):
+        value = value[0] if value else None
+    if isinstance(value, Tensor | GlobalAddress | MrgSortSrcList):
+        return value.dtype
+    return value if isinstance(value, DataType) else None
+
+
+def variables(bound: Bound) -> dict[int, DataType]:
+    """Each has the type of the first argument that decides it."""
+    found = ((each.variable, dtype_of(value)) for each, value in reversed(bound.items()) if each.variable >= 0)
+    return {variable: dtype for variable, dtype in found if dtype is not None}
+
+
+def _misfits(bound: Bound) -> tuple[int, int]:
+    """How many arguments are of the wrong kind, and how many have the wrong elements."""
+    known = variables(bound)
+    wanted = ((each.dtype or known.get(each.variable), x) for each, x in bound.items() if isinstance(x, Tensor))
+    return (
+        sum(not each.fits(value) for each, value in bound.items()),
+        sum(dtype not in (None, tensor.dtype) for dtype, tensor in wanted),
+    )
+
+
 class Form:
-    parameters: tuple[Parameter, ...]
-    result: str
+    def __init__(self, form: Any) -> None:
+        self.form = form
+        self.parameters = [Parameter(operand) for operand in form.operands if operand.is_given]
+        self.visible = [parameter for parameter in self.parameters if not parameter.is_hidden]
+        self.hidden = {parameter.name: parameter for parameter in self.parameters if parameter.is_hidden}
 
-    def bind(self, values: tuple[Any, ...], named: dict[str, Any]) -> dict[Parameter, Any] | None:
+    def bind(self, values: tuple[Any, ...], named: dict[str, Any]) -> Bound | None:
         positional = list(values)
-        keywords = {_key(name): value for name, value in named.items() if value is not None}
-        bound: dict[Parameter, Any] = {}
-        for parameter in self.parameters:
-            if parameter.name.startswith(":"):
-                value = next((x for each, x in bound.items() if each.name == parameter.name[1:]), None)
-                value = value.dtype if isinstance(value, Tensor) else None
-            elif _key(parameter.name) in keywords:
-                value = keywords.pop(_key(parameter.name))
-            elif parameter.mark == "~" and parameter.is_optional:
+        keywords = {key(name): value for name, value in named.items() if value is not None}
+        bound: Bound = {}
+        for parameter in self.visible:
+            if parameter.key in keywords:
+                value = keywords.pop(parameter.key)
+            elif parameter.is_optional and parameter.kind == "Local":
                 # pyasc takes a work tensor after the count, and Ascend C before it.
                 at = next((i for i, each in enumerate(positional) if isinstance(each, Tensor)), None)
                 value = None if at is None else positional.pop(at)
             else:
                 value = positional.pop(0) if positional else None
-            if value is None and parameter.default:
-                value = int(parameter.default)
-            if parameter.mark == "&" or (value is not None and parameter.suits(value)):
+            if value is None:
+                value = parameter.default
+            if value is not None and parameter.suits(value):
                 bound[parameter] = value
             elif value is not None or not parameter.is_optional:
                 return None
         return None if keywords or any(value is not None for value in positional) else bound
 
     def __str__(self) -> str:
-        return ", ".join(each.name + ("=..." if each.is_optional else "") for each in self.parameters if each.is_given)
+        return ", ".join(each.name + ("=..." if each.is_optional else "") for each in self.visible)
 
 
-@cache
-def parse(forms: str) -> tuple[Form, ...]:
-    parsed = []
-    for text in forms.split("|"):
-        words, _, result = text.partition("->")
-        parameters = []
-        for word in words.split():
-            match = _PARAMETER.fullmatch(word)
-            if match is None:
-                raise ValueError(f"`{word}` is not a parameter, in the forms {forms!r}")
-            mark, angle, name, extent, dtype, default, *optional = match.groups("")
-            parameters.append(
-                Parameter(name, mark, bool(angle), extent, dtype, default, any(optional) or bool(default))
-            )
-        parsed.append(Form(tuple(parameters), result.strip()))
-    return tuple(parsed)
-
-
-def choose(name: str, forms: str, values: tuple[Any, ...], named: dict[str, Any]) -> tuple[Form, dict[Parameter, Any]]:
-    for form in parse(forms):
-        if (bound := form.bind(values, named)) is not None:
-            return form, bound
-    given = [*map(repr, values), *(f"{key}={value!r}" for key, value in named.items())]
-    raise TypeError(f"{name} takes {' or '.join(f'({form})' for form in parse(forms))}; got ({', '.join(given)})")
+def choose(name: str, forms: list[Form], values: tuple[Any, ...], named: dict[str, Any]) -> tuple[Form, Bound]:
+    """The form that fits best. Whatever is still wrong with the arguments is found when the call is made."""
+    matches = [(form, bound) for form in forms if (bound := form.bind(values, named)) is not None]
+    if matches:
+        return matches[0] if len(matches) == 1 else min(matches, key=lambda match: _misfits(match[1]))
+    given = [*map(repr, values), *(f"{word}={value!r}" for word, value in named.items())]
+    listed = dict.fromkeys(f"({form})" for form in forms)
+    raise TypeError(f"{name} takes {' or '.join(listed)}; got ({', '.join(given)})")

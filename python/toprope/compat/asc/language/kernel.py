@@ -9,7 +9,7 @@ from toprope.frontend import current_trace
 @dataclass
 class Kernel:
     names: dict[Any, str] = field(default_factory=dict)  # of IR values
-    declarations: dict[Any, str] = field(default_factory=dict)  # C++ that precedes the kernel, by what it is for
+    structs: list[type] = field(default_factory=list)  # kept alive, since the IR refers to their records
     pipe: Any = None  # the IR value of the first TPipe, which automatic tensors share with the user
     uses_matmul: bool = False
     user_has_pipe: bool = False

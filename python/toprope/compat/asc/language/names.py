@@ -1,40 +1,49 @@
 """Finds what a name in `asc` stands for among the instructions, functions, enums and structs of Ascend C."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from toprope.compat.asc.language import dtypes, enums, headers, records, system
+from toprope.compat.asc.language import enums, records, schema, structs, system
 from toprope.compat.asc.language.functions import Function
 from toprope.compat.asc.language.instructions import Instruction
-from toprope.compat.asc.language.structs import BuiltinStruct
 from toprope.compat.imports import unimplemented
 
 
 @cache
-def functions() -> dict[str, Function]:
-    """By key."""
-    found: dict[str, Function] = {key: Instruction(row) for key, row in headers.rows().items() if row.forms}
-    found |= system.FUNCTIONS
-    return {alias: found[key] for alias, key in headers.aliases().items() if key in found} | found
+def _row_names() -> dict[str, str]:
+    """By key. Names in capitals are macros, which pyasc spells in its own ways."""
+    return {schema.key_of(name): name for name in schema.rows() if not name.isupper()}
 
 
 @cache
-def _library_tiling(name: str) -> type:
-    return BuiltinStruct.define(name, headers.library_tilings()[name], dtypes.uint32)
+def function(key: str) -> Callable[..., Any] | None:
+    if key in system.SECOND_SPELLINGS:
+        return system.SECOND_SPELLINGS[key]
+    name = _row_names().get(key) or _row_names().get(schema.aliases().get(key, ""))
+    if name is None:
+        return None
+    found = Function(name) if schema.rows()[name].definition == "Function" else Instruction(name)
+    is_function = found.forms and found.forms[0].form.is_plain_call and name != "LocalTensor"
+    return found if is_function else None
+
+
+def function_names() -> list[str]:
+    keys = [*_row_names(), *schema.aliases()]
+    return [found.__name__ for key in keys if (found := function(key))]
 
 
 def find(module: str, name: str) -> Any:
     """Underscores and case do not count, so `softmax` and `SelMode` are found however the vendor splits them."""
-    key = headers.key_of(name)
-    if name[:1].islower() and key in functions():
-        return functions()[key]
+    key = schema.key_of(name)
+    if name[:1].islower() and function(key):
+        return function(key)
     if name[:1].isupper():
-        for declared, make in (
-            (headers.enums, enums.declared),
-            (headers.structs, records.declared),
-            (headers.library_tilings, _library_tiling),
-        ):
-            for candidate in declared():
-                if headers.key_of(candidate) == key:
-                    return make(candidate)
+        key = schema.aliases().get(key, key)
+        for candidate in schema.enums():
+            if schema.key_of(candidate) == key:
+                return enums.declared(candidate)
+        for candidate, record in schema.records().items():
+            if schema.key_of(candidate) == key:
+                return structs.declared(candidate) if record.is_tiling else records.declared(candidate)
     return unimplemented(module)(name)

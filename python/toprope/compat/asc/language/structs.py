@@ -1,22 +1,27 @@
 """Structs that the host fills and a kernel takes as one argument."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
-from toprope.compat.asc.language import dtypes, headers
-from toprope.compat.asc.language.calls import Call, Object, Passable
+from toprope._core import pyasc
+from toprope.compat.asc.language import dtypes, schema
+from toprope.compat.asc.language.calls import Object, Passable, call, passed
 from toprope.compat.asc.language.dtypes import DataType
 from toprope.compat.asc.language.kernel import current_kernel
-from toprope.compat.asc.language.values import GlobalAddress, plain, scalar
-from toprope.frontend import Variable, is_tracing
+from toprope.compat.asc.language.values import GlobalAddress, PlainValue, plain, scalar
+from toprope.frontend import Variable, builder, is_tracing
 
 
 class Field:
     def __init__(self, dtype: DataType, default: Any = 0, name: str | None = None) -> None:
         self.dtype, self.default = dtypes.checked(dtype), default or 0
         self.numpy, self.alignment = dtype.numpy, dtype.sizeof()
+
+    def declared(self) -> tuple[str, Any]:
+        return self.dtype.name, None
 
 
 class StructField:
@@ -26,10 +31,8 @@ class StructField:
         self.struct = struct_type
         self.numpy, self.alignment = struct_type._layout, struct_type._alignment
 
-
-def _identifier(name: str, number: int) -> str:
-    """The underscore keeps it apart from keywords and macros."""
-    return f"{name}_" if name.isascii() and name.isidentifier() and name[0] != "_" else f"number{number}"
+    def declared(self) -> tuple[str, Any]:
+        return "", self.struct._record
 
 
 class Struct:
@@ -38,7 +41,7 @@ class Struct:
     _fields: ClassVar[dict[str, Field | StructField]] = {}
     _layout: ClassVar[np.dtype]
     _alignment: ClassVar[int]
-    _pack: ClassVar[int]
+    _record: ClassVar[Any]  # for the IR
     _data: np.ndarray
 
     def __init_subclass__(cls, pack: int = 8) -> None:
@@ -47,7 +50,9 @@ class Struct:
         own = {name: field for name, field in vars(cls).items() if isinstance(field, Field | StructField)}
         for name in own:
             delattr(cls, name)
-        cls._fields, cls._pack, cls._alignment = cls._fields | own, pack, 1
+        cls._fields, cls._alignment = cls._fields | own, 1
+        if "_record" not in vars(cls):
+            cls._record = schema.declare(cls.__name__, [(name, *x.declared()) for name, x in cls._fields.items()], pack)
         offsets, end = [], 0
         for field in cls._fields.values():
             alignment = min(field.alignment, pack)
@@ -120,44 +125,30 @@ class Struct:
         return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in self._fields)})"
 
     @classmethod
-    def _members(cls) -> dict[str, str]:
-        """The fields' names in C++."""
-        return {name: _identifier(name, number) for number, name in enumerate(cls._fields)}
-
-    @classmethod
-    def _spelling(cls) -> str:
-        """Its name in C++, where the kernel being compiled then declares it."""
-        declarations = current_kernel().declarations
-        body = "".join(
-            f"  {field.dtype.spelling if isinstance(field, Field) else field.struct._spelling()} {member};\n"
-            for field, member in zip(cls._fields.values(), cls._members().values(), strict=True)
-        )
-        declarations.setdefault(cls, "")
-        name = _identifier(cls.__name__, 0) + f"Struct{list(declarations).index(cls)}"
-        declarations[cls] = f"#pragma pack(push, {cls._pack})\nstruct {name} {{\n{body}}};\n#pragma pack(pop)\n\n"
-        return name
+    def _used(cls) -> Any:
+        """Its record, for the kernel being compiled."""
+        kernel = current_kernel()
+        kernel.structs.append(cls)
+        kernel.uses_matmul |= cls._record is schema.records()["TCubeTiling"]
+        for field in cls._fields.values():
+            if isinstance(field, StructField):
+                field.struct._used()
+        return cls._record
 
 
-class BuiltinStruct(Struct):
+class _Tiling(Struct):
     """One that Ascend C declares."""
-
-    _names: ClassVar[list[str]]
-
-    @classmethod
-    def define(cls, name: str, fields: list[str], dtype: DataType) -> type["BuiltinStruct"]:
-        return type(name, (cls,), {"_names": fields, **{headers.snake_case(x): Field(dtype) for x in fields}})
 
     @classmethod
     def _field(cls, name: str) -> tuple[str, Field | StructField]:
-        return super()._field(next((x for x in cls._fields if headers.key_of(x) == headers.key_of(name)), name))
+        return super()._field(next((x for x in cls._fields if schema.key_of(x) == schema.key_of(name)), name))
 
-    @classmethod
-    def _members(cls) -> dict[str, str]:
-        return dict(zip(cls._fields, cls._names, strict=True))
 
-    @classmethod
-    def _spelling(cls) -> str:
-        return cls.__name__
+@cache
+def declared(name: str) -> type[Struct]:
+    record = schema.records()[name]
+    fields = {schema.snake_case(field.name): Field(dtypes.named(field.dtype)) for field in record.fields}
+    return type(name, (_Tiling,), {"_record": record, **fields})
 
 
 class StructValue(Passable):
@@ -165,7 +156,7 @@ class StructValue(Passable):
 
     _struct: type[Struct]
     _fields: dict[str, Any]  # a Variable, or for a nested struct a StructValue
-    _origin: tuple[Object, str] | None
+    _origin: Any  # the IR value that it started as, or None
 
     def __init__(self, struct: type[Struct], first: Callable[[str, Any], Any], origin: Any = None) -> None:
         fields = {name: first(name, field) for name, field in struct._fields.items()}
@@ -186,25 +177,22 @@ class StructValue(Passable):
 
     @staticmethod
     def loaded(struct: type[Struct], address: GlobalAddress, name: str) -> "StructValue":
-        call = Call()
-        copy = Object.holding(
-            call.declare(f"GET_TILING_DATA_WITH_STRUCT({struct._spelling()}, $r, {call.text(address)})")
-        )
-        current_kernel().names[copy.ir] = name
-        return StructValue._within(struct, copy, "")
+        copy = call("GET_TILING_DATA", Object.holding(pyasc.type(builder(), struct._used())), address)
+        current_kernel().names[copy] = name
+        return StructValue._within(struct, copy)
 
     @staticmethod
-    def _within(struct: type[Struct], copy: Object, path: str) -> "StructValue":
-        members = struct._members()
+    def _within(struct: type[Struct], whole: Any) -> "StructValue":
+        positions = {name: position for position, name in enumerate(struct._fields)}
 
         def read(name: str, field: Field | StructField) -> Any:
+            part = pyasc.field(builder(), whole, positions[name])
             if isinstance(field, StructField):
-                return StructValue._within(field.struct, copy, f"{path}.{members[name]}")
-            value = copy.read(f"{path}.{members[name]}", field.dtype)
-            current_kernel().names[value.ir] = name
-            return value
+                return StructValue._within(field.struct, part)
+            current_kernel().names[part] = name
+            return PlainValue(part)
 
-        return StructValue(struct, read, (copy, path))
+        return StructValue(struct, read, whole)
 
     def __getattr__(self, name: str) -> Any:
         field = self._fields[self._struct._field(name)[0]]
@@ -218,15 +206,13 @@ class StructValue(Passable):
         for part in field.struct._fields:
             setattr(self._fields[name], part, getattr(value, part))
 
-    def passed(self, call: Call) -> Any:
-        own = Call()
-        source = f" = {own.text(self._origin[0])}{self._origin[1]}" if self._origin else ""
-        statements = [f"{self._struct._spelling()} $r{source}"]
-        for name, member in self._struct._members().items():
+    def passed(self, element: DataType | None) -> Any:
+        parts = {} if self._origin is None else {pyasc.BASE: self._origin}
+        for position, name in enumerate(self._struct._fields):
             value = getattr(self, name)
-            if not self._origin or isinstance(value, StructValue) or value is not self._first[name]:
-                statements.append(f"$r.{member} = {own.text(value)}")
-        return own.declare("; ".join(statements))
+            if self._origin is None or isinstance(value, StructValue) or value is not self._first[name]:
+                parts[position] = passed(value)
+        return pyasc.struct(builder(), self._struct._used(), "", list(parts.values()), list(parts))
 
     def __repr__(self) -> str:
         return f"a {self._struct.__name__}"

@@ -3,25 +3,26 @@
 import functools
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from toprope._core import pyasc
 from toprope.compat.asc.language import dtypes, enums
-from toprope.compat.asc.language.calls import READ, WRITE, Call, Handle, Object, Passable, Role
+from toprope.compat.asc.language.calls import Object, Passable, call
 from toprope.compat.asc.language.dtypes import DataType
 from toprope.compat.asc.language.kernel import current_kernel
 from toprope.compat.asc.language.values import GlobalAddress, PlainValue, integer, scalar
-from toprope.frontend import Staged, Variable
+from toprope.frontend import Staged, Variable, builder
 from toprope.frontend.trace import Unusable
 
 Self = TypeVar("Self", bound="Tensor")
 
-_SPACES = {"A2": "L0", "B2": "L0", "C2": "L0", "CO1": "L0C", "C2PIPE2GM": "Fixpipe"}
+_SPACES = {"A2": "L0A", "B2": "L0B", "C2": "Bias", "CO1": "L0C", "C2PIPE2GM": "Fixpipe"}
 _SPACES |= dict.fromkeys(("A1", "B1", "C1", "SPM", "TSCM"), "L1")
 
 
 def space_of(position: Any) -> str:
-    """The local memory at a TPosition, as far as it decides the pipe of a copy."""
+    """The local memory at a TPosition."""
     return _SPACES.get(enums.checked(position, enums.TPosition).name, "UB")
 
 
@@ -30,13 +31,16 @@ class View(Staged):
     """What a tensor refers to at one point of the kernel."""
 
     ir: Any
-    space: str
+
+    @property
+    def space(self) -> str:
+        return pyasc.space_of(self.ir)
 
     def leaves(self) -> list[Any]:
         return [self.ir]
 
     def rebuilt(self, leaves: Iterator[Any]) -> "View":
-        return replace(self, ir=next(leaves))
+        return View(next(leaves))
 
     def accept(self, other: Any) -> "View | None":
         is_alike = isinstance(other, View) and (other.ir.dtype, other.space) == (self.ir.dtype, self.space)
@@ -47,7 +51,6 @@ class View(Staged):
 
 
 class Tensor(Staged, Passable):
-    _handle: Any
     _unset: Unusable
 
     def __init__(self) -> None:
@@ -67,7 +70,7 @@ class Tensor(Staged, Passable):
     def space(self) -> str:
         return self.view.get().space
 
-    def passed(self, call: Call) -> Any:
+    def passed(self, element: DataType | None) -> Any:
         return self.view.get().ir
 
     def leaves(self) -> list[Any]:
@@ -83,9 +86,6 @@ class Tensor(Staged, Passable):
     def settled(self: Self) -> Self:
         return self.viewing(self.view.raw)
 
-    def _derived(self, call: Call, text: str, dtype: DataType) -> View:
-        return View(call.add(Role.Pure, text, dtype, self._handle), self.space)
-
     def __getitem__(self: Self, index: Any) -> Self:
         """`t[i]` and `t[i:]` are both the tensor from element i on."""
         if isinstance(index, slice):
@@ -96,9 +96,7 @@ class Tensor(Staged, Passable):
             if index < 0:
                 raise IndexError(f"a tensor's offset cannot be negative, got {index}")
             return self.settled()
-        call = Call()
-        text = f"{call.text(self)}[{call.text(integer(index, 'an offset'))}]"
-        return self.viewing(self._derived(call, text, self.dtype))
+        return self.viewing(View(call("Subscript", self, integer(index, "an offset"))))
 
     def __setitem__(self, index: Any, value: Any) -> None:
         raise TypeError("`t[i]` is a tensor and not an element; use `t.set_value(i, value)`")
@@ -107,87 +105,64 @@ class Tensor(Staged, Passable):
         raise TypeError("a tensor cannot be iterated; loop over a range, and use `t.get_value(i)`")
 
     def reinterpret_cast(self: Self, dtype: DataType) -> Self:
-        call = Call()
-        text = f"{call.text(self)}.ReinterpretCast<{dtypes.checked(dtype).spelling}>()"
-        return self.viewing(self._derived(call, text, dtype))
+        return self.viewing(View(call("ReinterpretCast", self, dtypes.checked(dtype))))
 
     def get_value(self, index: Any = None, *, offset: Any = None) -> PlainValue:
-        call, index = Call(), integer(offset if index is None else index, "an index")
-        reach = None if index.ir.constant is None else index.ir.constant + 1
-        text = f"{call.touch(self, READ, reach, self.dtype.sizeof())}.GetValue({call.text(index)})"
-        return PlainValue(call.add(Role.Instruction, text, self.dtype))
+        return PlainValue(call("GetValue", self, integer(offset if index is None else index, "an index")))
 
     __call__ = get_value
 
     def set_value(self, index: Any = None, value: Any = None, *, offset: Any = None) -> None:
-        call, index = Call(), integer(offset if index is None else index, "an index")
-        tensor = call.touch(self, WRITE, 1 if index.ir.constant == 0 else None, self.dtype.sizeof())
-        call.add(Role.Instruction, f"{tensor}.SetValue({call.listed(index, scalar(value, self.dtype))})")
+        call("SetValue", self, integer(offset if index is None else index, "an index"), scalar(value, self.dtype))
 
-    def _ask(self, method: str, dtype: DataType, role: Any = Role.Pure, *arguments: Any) -> PlainValue:
-        call = Call()
-        return PlainValue(call.add(role, f"{call.text(self)}.{method}({call.listed(*arguments)})", dtype))
+    def get_size(self) -> PlainValue:
+        return PlainValue(call("GetSize", self))
 
     def __repr__(self) -> str:
         return repr(self.view.raw) if self.leaves() else "a tensor without memory"
 
 
 class GlobalTensor(Tensor):
-    _handle = Handle.GlobalTensor
     _unset = Unusable("has no memory; set_global_buffer must come first")
 
     def set_global_buffer(self, buffer: GlobalAddress, buffer_size: Any = None) -> None:
         if not isinstance(buffer, GlobalAddress):
             raise TypeError(f"set_global_buffer takes a tensor argument of the kernel, got {buffer!r}")
-        call = Call()
-        arguments = [buffer] if buffer_size is None else [buffer, integer(buffer_size, "the size")]
-        text = f"GlobalTensor<{buffer.dtype.spelling}> $r; $r.SetGlobalBuffer({call.listed(*arguments)})"
-        self.view.set(View(call.add(Role.Pure, text, buffer.dtype, self._handle), "GM"))
+        size = None if buffer_size is None else integer(buffer_size, "the size")
+        self.view.set(View(call("SetGlobalBuffer", buffer, size)))
 
     def get_phy_addr(self, offset: Any = 0) -> GlobalAddress:
-        call = Call()
-        return call.address(f"{call.text(self)}.GetPhyAddr({call.text(integer(offset, 'an offset'))})", self.dtype)
-
-    def get_size(self) -> PlainValue:
-        return self._ask("GetSize", dtypes.uint64)
+        return GlobalAddress(call("GetPhyAddr", self, integer(offset, "an offset")))
 
     def set_l2_cache_hint(self, mode: Any = None, rw_mode: Any = None) -> None:
         """A hint that changes no result."""
 
 
 class LocalTensor(Tensor):
-    _handle = Handle.LocalTensor
     _unset = Unusable("has no memory; it needs a position, an address and a size, or a queue's alloc_tensor")
 
     def __init__(self, dtype: DataType, pos: Any = None, addr: Any = 0, tile_size: Any = 0) -> None:
         super().__init__()
         self._dtype = dtypes.checked(dtype)
         if pos is not None:
-            call = Call()
-            arguments = call.listed(pos, integer(addr, "the address"), integer(tile_size, "the size"))
-            text = f"LocalTensor<{dtype.spelling}>({arguments})"
-            self.view.set(View(call.add(Role.Addressed, text, dtype, self._handle), space_of(pos)))
+            arguments = dtype, pos, integer(addr, "the address"), integer(tile_size, "the size")
+            self.view.set(View(call("LocalTensor", *arguments, space=space_of(pos))))
 
     @property
     def dtype(self) -> DataType:
         return super().dtype if self.leaves() or not hasattr(self, "_dtype") else self._dtype
 
-    def get_size(self) -> PlainValue:
-        return self._ask("GetSize", dtypes.uint32)
-
     def get_length(self) -> PlainValue:
-        return self._ask("GetLength", dtypes.uint32)
+        return PlainValue(call("GetLength", self))
 
     def get_position(self) -> PlainValue:
-        return self._ask("GetPosition", dtypes.int32)
+        return PlainValue(call("GetPosition", self))
 
     def get_phy_addr(self, offset: Any = 0) -> PlainValue:
-        return self._ask("GetPhyAddr", dtypes.uint64, Role.Statement, integer(offset, "an offset"))
+        return PlainValue(call("GetPhyAddr", self, integer(offset, "an offset")))
 
     def _resize(self, method: str, size: Any) -> None:
-        call = Call()
-        text = f"auto $r = {call.text(self)}; $r.{method}({call.text(integer(size, 'the size'))})"
-        self.view.set(self._derived(call, text, self.dtype))
+        self.view.set(View(call(method, self, integer(size, "the size"))))
 
     def set_size(self, size: Any) -> None:
         self._resize("SetSize", size)
@@ -199,33 +174,29 @@ class LocalTensor(Tensor):
         self.view.set(src[offset].reinterpret_cast(self.dtype).view.get())
 
 
-class TensorList(Passable):
+def _local_tensors(tensors: Any) -> list[LocalTensor]:
+    if not tensors or not all(isinstance(tensor, LocalTensor) for tensor in tensors):
+        raise TypeError(f"LocalTensors are needed here, got {list(tensors)}")
+    return list(tensors)
+
+
+def tensor_list(tensors: Any) -> Object:
     """Several tensors of one dtype as one operand."""
-
-    _declaration = "LocalTensor<{}> $r[]"
-
-    def __init__(self, *tensors: Any) -> None:
-        self.tensors = [tensor for tensor in tensors if not isinstance(tensor, DataType)]
-        if not all(isinstance(tensor, LocalTensor) for tensor in self.tensors) or not self.tensors:
-            raise TypeError(f"LocalTensors are needed here, got {list(tensors)}")
-
-    def passed(self, call: Call) -> Any:
-        own = Call()
-        return own.declare(
-            f"{self._declaration.format(self.tensors[0].dtype.spelling)} = {{{own.listed(*self.tensors)}}}"
-        )
+    return Object.holding(pyasc.list(builder(), [tensor.passed(None) for tensor in _local_tensors(tensors)]))
 
 
-class MrgSortSrcList(TensorList):
-    _declaration = "MrgSortSrcList<{}> $r"
-
+class MrgSortSrcList(Passable):
     def __init__(self, *tensors: Any, **named: Any) -> None:
         given = [tensor for tensor in tensors if not isinstance(tensor, DataType)]
         named.pop("dtype", None)
         names = [f"src{len(given) + i + 1}" for i in range(len(named))]
         if set(named) != set(names):
             raise TypeError(f"MrgSortSrcList takes src1 to src4 with no gap, so it needs {names}, got {list(named)}")
-        super().__init__(*given, *(named[name] for name in names))
+        self.tensors = _local_tensors([*given, *(named[name] for name in names)])
+        self.dtype = self.tensors[0].dtype
+
+    def passed(self, element: DataType | None) -> Any:
+        return call("MrgSortSrcList", *self.tensors)
 
 
 class LocalTensorAuto(LocalTensor):
@@ -243,6 +214,4 @@ class LocalTensorAuto(LocalTensor):
         kernel = current_kernel()
         kernel.has_automatic_tensors = True
         kernel.require_stable_memory()
-        call = Call()
-        call.listed(Object.holding(kernel.pipe), count)
-        self.view.set(View(call.add(Role.Automatic, "", dtype, self._handle), "UB"))
+        self.view.set(View(call("LocalTensorAuto", Object.holding(kernel.pipe), count, dtype)))

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from toprope._core import pyasc
 from toprope.compat.asc.language import dtypes
 from toprope.compat.asc.language.dtypes import DataType
 from toprope.frontend import Staged, builder
@@ -66,8 +65,7 @@ def integer(value: Any, what: str) -> "PlainValue":
 
 def require(condition: "PlainValue", rule: str) -> None:
     """Stops the kernel with a KernelError that gives the rule, if it gets here and the condition is false."""
-    text = f'ascendc_assert($0 && "{rule}")'
-    pyasc.call(builder(), pyasc.Role.Statement, text, [condition.ir], [0], "", pyasc.Handle.Number, False)
+    builder().check(condition.ir, rule)
 
 
 def _arithmetic(function: str, is_reflected: bool = False, symbol: str = "") -> Callable[[Any, Any], Any]:
@@ -180,15 +178,15 @@ class GlobalAddress(_OneValue):
         return other if isinstance(other, GlobalAddress) and other.dtype is self.dtype else None
 
     def __add__(self, elements: Any) -> "GlobalAddress":
-        operands = [self.ir, integer(elements, "an offset").ir]
-        return GlobalAddress(
-            pyasc.call(builder(), pyasc.Role.Pure, "$0 + $1", operands, [], self.dtype.name, pyasc.Handle.Number, True)
-        )
+        return GlobalAddress(builder().offset(self.ir, integer(elements, "an offset").ir))
 
     __radd__ = __add__
 
     def __sub__(self, elements: Any) -> "GlobalAddress":
         return self + -integer(elements, "an offset").cast(dtypes.int64)
+
+    def reinterpreted(self, dtype: DataType) -> "GlobalAddress":
+        return GlobalAddress(builder().bitcast(self.ir, dtype.name, True))
 
     def __repr__(self) -> str:
         return f"a GlobalAddress of {self.dtype}"

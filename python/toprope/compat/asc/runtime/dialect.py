@@ -8,8 +8,8 @@ from types import MappingProxyType
 from typing import Any
 
 from toprope._core import pyasc
-from toprope.compat.asc.language import dtypes, loops
-from toprope.compat.asc.language.calls import Call, Object, Role
+from toprope.compat.asc.language import dtypes, enums, loops
+from toprope.compat.asc.language.calls import Object, call
 from toprope.compat.asc.language.kernel import Kernel
 from toprope.compat.asc.language.structs import Struct, StructValue
 from toprope.compat.asc.language.tensors import Tensor
@@ -108,7 +108,7 @@ def translate(
     kernel = language.kernel
     with Trace(language, source.function.__name__) as trace:
         trace.at(source.file, source.definition.lineno)
-        kernel.pipe = Call().declare("TPipe $r")
+        kernel.pipe = call("TPipe")
         kernel.names[kernel.pipe] = "pipe"
         values = [_parameter(*pair) for pair in zip(source.signature.parameters, arguments, strict=True)]
         named = dict(zip(source.signature.parameters, values, strict=True))
@@ -116,10 +116,10 @@ def translate(
             raise TypeError("a kernel cannot return a value; only a function that it calls can")
         is_cube_only = kernel.uses_matmul and options.matmul_cube_only
         if kind := options.kernel_type.name if options.kernel_type else "AIC_ONLY" if is_cube_only else "":
-            Call().add(Role.Statement, f"KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_{kind.replace('HARD_SYNC', '1_0')})")
+            call("KERNEL_TASK_TYPE_DEFAULT", enums.declared("KernelMetaType")[kind.replace("HARD_SYNC", "1_0")])
         function = trace.builder.finish()
     inserts_sync = kernel.has_automatic_tensors if options.insert_sync is None else bool(options.insert_sync)
-    declarations = "".join(kernel.declarations.values())
-    includes = "#define ASCENDC_CUBE_ONLY\n" * is_cube_only + '#include "lib/matmul_intf.h"\n' * kernel.uses_matmul
-    text = pyasc.lower(function, list(kernel.names.items()), includes, declarations, inserts_sync, overlap, chip)
+    text = pyasc.lower(
+        function, list(kernel.names.items()), kernel.uses_matmul, is_cube_only, inserts_sync, overlap, chip
+    )
     return text, ["TOPROPE_FLAGS_ARE_PAIRED"] * inserts_sync + options.macros, trace
