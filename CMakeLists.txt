@@ -19,7 +19,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 # The library holds everything that needs no Python.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/(bindings|tools)/")
+list(FILTER library_sources EXCLUDE REGEX "/src/(bindings|cxx|tools)/")
 add_library(toprope SHARED ${library_sources})
 target_include_directories(toprope PUBLIC src device host)
 target_compile_options(toprope PUBLIC -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -ffp-contract=off
@@ -37,6 +37,8 @@ add_executable(toprope-compile src/tools/compile.cpp)
 target_link_libraries(toprope-compile PRIVATE toprope)
 set_target_properties(toprope-compile PROPERTIES INSTALL_RPATH "$ORIGIN")
 add_dependencies(_core toprope-compile)
+
+include(cmake/Clang.cmake)
 
 # The JIT finds the device headers at ../include from the library.
 install(TARGETS _core LIBRARY DESTINATION toprope)

@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := CMakeLists.txt pyproject.toml $(shell find cmake device host python src tests/cpp torch_device -type f -not -name '*.pyc')
 DEBIAN_PACKAGES := g++ libfmt-dev libgtest-dev
+CLANG_PACKAGES := libclang-22-dev libclang-cpp22 llvm-22-dev
+LLVM_ROOT ?= /usr/lib/llvm-22
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: demo test sanitize lint format
@@ -35,6 +37,9 @@ format: .venv/tools
 	@printf '#include <fmt/core.h>\n#include <gtest/gtest.h>\n' | $(CXX) -std=c++20 -xc++ -E - >/dev/null 2>&1 || \
 	  { $(SUDO) apt-get update && $(SUDO) apt-get install -y $(DEBIAN_PACKAGES); } || \
 	  { echo "Install g++ 12 or newer, fmt and GoogleTest (on Debian: $(DEBIAN_PACKAGES))."; exit 1; }
+	@ls $(addprefix $(LLVM_ROOT)/,include/clang/AST include/llvm/IR lib/libclang-cpp.so.22.1) >/dev/null 2>&1 || \
+	  { $(SUDO) apt-get update && $(SUDO) apt-get install -y --no-install-recommends $(CLANG_PACKAGES); } || \
+	  { echo "Install clang 22's libraries (on Debian: $(CLANG_PACKAGES); on conda-forge: clangdev=22) and set LLVM_ROOT."; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet scikit-build-core nanobind ninja ml_dtypes numpy rich
 	touch $@

@@ -8,7 +8,8 @@
 #define TOPROPE_L0A_BYTES 65536
 #define TOPROPE_L0B_BYTES 65536
 #define TOPROPE_L0C_BYTES 131072
-#define __toprope_entry__
+#define TOPROPE_KERNEL_BUILD
+#define TOPROPE_BUILTIN_FLOAT16
 
 // The defines that the examples and benchmarks are built with.
 #define TILE 1024

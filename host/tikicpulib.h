@@ -20,6 +20,7 @@ inline void SetKernelMode(KernelMode /*mode*/) {}
 
 }  // namespace AscendC
 
+// Through a pointer, since the entry may have been declared as a plain function or not.
 #define ICPU_RUN_KF(kernel, blocks, ...) \
-  (::toprope::host::configure(blocks), kernel(__VA_ARGS__), static_cast<void>(aclrtSynchronizeDevice()))
+  (::toprope::host::push_configuration(blocks), (+kernel)(__VA_ARGS__), static_cast<void>(aclrtSynchronizeDevice()))
 #define ICPU_SET_TILING_KEY(key) ::toprope::host::set_tiling_key(key)

@@ -1,4 +1,4 @@
-// Runs an entry as one core, for the loader's generated code.
+// Runs an entry as one core, for the front end's generated code.
 #pragma once
 
 #include "ascendc/api/flags.h"

@@ -5,15 +5,29 @@
 
 namespace toprope::ascendc {
 
-// The memory behind one pointer argument.
+// A kernel's pointer is an address plus a tag in its highest bits, which says where it came from and survives any
+// arithmetic. For an argument that is one more than its span's number. The front end hides tags from the user's code.
+inline constexpr int kTagShift = 52;
+
+TOPROPE_INLINE constexpr uint64_t with_tag(uint64_t address, uint64_t tag) { return address + (tag << kTagShift); }
+
+// Of a kernel's local variables, with those of the functions that it calls. The chip has far less.
+inline constexpr uint64_t kMostVariableBytes = 256 << 10;
+
+// The memory behind one pointer argument. None has a span too, with no bytes.
 struct Span {
+  static constexpr uint32_t kMostAround = ~0U;
+
   char* begin;
-  uint64_t bytes;
-  uint16_t argument;        // its position among the parameters
-  uint16_t parameter_at;    // where Launch::data holds the pointer
-  bool read_only;           // bytes, or a read-only array
-  bool may_hold_addresses;  // it could be a table of pointers
-  bool carried;             // its bytes travel in Launch::data, and `begin` is their offset there
+  uint64_t bytes : 41;
+  uint64_t argument : 8;       // its position among the parameters
+  uint64_t parameter_at : 12;  // where Launch::data holds the pointer
+  bool read_only : 1;          // bytes, or a read-only array
+  bool is_untyped : 1;         // as a workspace is
+  bool carried : 1;            // its bytes travel in Launch::data, and `begin` is their offset there
+  // What the tensor's storage owns besides, which may be read.
+  uint32_t bytes_before;
+  uint32_t bytes_after;
 };
 
 // The cores of one block that run the kernel's code. They are numbered block by block, the cube core first.
@@ -54,11 +68,17 @@ struct alignas(16) Launch {
   uint32_t end_core;    // one past its last
   uint32_t span_count;
   uint32_t parameter_bytes;
-  bool in_lockstep;  // GPU: the kernel dereferences raw pointers, so each instruction must end before it goes on
-  bool is_large;     // CPU: the tensors do not fit the caches
+  bool is_large;  // CPU: the tensors do not fit the caches
   Span spans[kMostSpans];
   alignas(16) char data[kDataBytes];  // the parameters, each at its natural alignment, then the carried spans
+
+  TOPROPE_INLINE void set_pointer(uint32_t span, const char* address) {
+    const uint64_t pointer = with_tag(reinterpret_cast<uint64_t>(address), span + 1);
+    __builtin_memcpy(__builtin_assume_aligned(data + spans[span].parameter_at, sizeof pointer), &pointer,
+                     sizeof pointer);
+  }
 };
+static_assert(sizeof(Launch) <= 4096);
 
 // The part of an operator's workspace that comes before the kernel's own.
 inline constexpr uint64_t kSystemWorkspaceBytes = 16 << 20;
@@ -83,14 +103,5 @@ inline constexpr uint32_t kWorkerThreads = 256;
 inline constexpr uint32_t kBlockThreads = kWorkerThreads + 32;
 inline constexpr uint32_t kEngineSharedBytes = 24 << 10;  // besides the UB
 inline constexpr uint32_t kUbOverrunBytes = 2048;         // spare room after the UB
-
-// Receives the description of a C++ type, part by part.
-struct TypeSink {
-  enum Kind : int { kPointer, kBool, kSigned, kUnsigned, kFloat, kBFloat, kArray, kStruct };
-
-  // An array's one part is its first element; a struct's parts are its fields.
-  void (*open)(TypeSink* self, const char* name, Kind kind, uint32_t offset, uint32_t bytes);
-  void (*close)(TypeSink* self);
-};
 
 }  // namespace toprope::ascendc

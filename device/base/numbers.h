@@ -15,7 +15,7 @@ struct HalfFormat {
     if (!__builtin_is_constant_evaluated()) {
 #if TOPROPE_CUDA
       return decode_natively(bits);
-#elif defined(__F16C__)
+#elif defined(__F16C__) && !defined(__clang__)
       using Shorts = short __attribute__((vector_size(16)));
       return __builtin_ia32_vcvtph2ps(Shorts{static_cast<short>(bits)})[0];
 #endif
@@ -63,7 +63,9 @@ struct BFloat16Format {
 
   static TOPROPE_INLINE constexpr uint16_t encode(float value) {
     const auto bits = bit_cast<uint32_t>(value);
-    return value != value ? 0x7fffU : (bits + 0x7fffU + (bits >> 16 & 1U)) >> 16;
+    // With no branch, which the checker would not let garbage decide.
+    const uint32_t if_nan = -static_cast<uint32_t>(value != value);
+    return ((bits + 0x7fffU + (bits >> 16 & 1U)) >> 16 & ~if_nan) | (0x7fffU & if_nan);
   }
 };
 
@@ -75,6 +77,19 @@ TOPROPE_INLINE constexpr float round_to_odd(double value) {
   const bool overshot = value < 0 ? nearest < value : nearest > value;
   return bit_cast<float>((bit_cast<uint32_t>(nearest) - overshot) | 1U);
 }
+
+#ifdef TOPROPE_BUILTIN_FLOAT16
+
+// In Ascend C they are the compiler's own types, as on the chip: a class cannot be read from another address space.
+using Half = _Float16;
+using BFloat16 = __bf16;
+
+TOPROPE_HOOK TOPROPE_ALWAYS uint16_t toprope_hook_bfloat_of_float(float value) { return BFloat16Format::encode(value); }
+TOPROPE_HOOK uint16_t toprope_hook_bfloat_of_double(double value) {
+  return BFloat16Format::encode(round_to_odd(value));
+}
+
+#else
 
 template <class Format>
 struct Float16 {
@@ -102,6 +117,8 @@ struct Float16 {
 
 using Half = Float16<HalfFormat>;
 using BFloat16 = Float16<BFloat16Format>;
+
+#endif
 
 template <class T>
 inline constexpr bool kIsFloat16 = kOneOf<T, Half, BFloat16>;

@@ -10,6 +10,15 @@
 #define TOPROPE_OUTLINE_ON_CPU __forceinline__
 #define TOPROPE_UNROLL _Pragma("unroll")
 #define TOPROPE_NO_UNROLL _Pragma("unroll 1")
+#elif defined(__NVPTX__)
+#define TOPROPE_CUDA 1
+#define TOPROPE_INLINE inline __attribute__((always_inline))
+#define TOPROPE_OUTLINE __attribute__((noinline))
+#define TOPROPE_COLD __attribute__((noinline, cold))
+#define TOPROPE_OUTLINE_ON_CPU TOPROPE_INLINE
+#define TOPROPE_UNROLL _Pragma("unroll")
+#define TOPROPE_NO_UNROLL _Pragma("unroll 1")
+#include "cuda/builtins.h"
 #else
 #define TOPROPE_CUDA 0
 #define TOPROPE_INLINE inline __attribute__((always_inline))
@@ -20,7 +29,8 @@
 #define TOPROPE_NO_UNROLL _Pragma("GCC unroll 1")
 #endif
 
-#define TOPROPE_ALWAYS __attribute__((always_inline))  // for lambdas
+#define TOPROPE_ALWAYS __attribute__((always_inline))         // for lambdas
+#define TOPROPE_HOOK extern "C" inline __attribute__((used))  // for the front end to call
 #define TOPROPE_EXPORT extern "C" __attribute__((visibility("default")))
 #define TOPROPE_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define TOPROPE_UNLIKELY(condition) __builtin_expect(!!(condition), 0)

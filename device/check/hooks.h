@@ -70,11 +70,6 @@ TOPROPE_INLINE void instruction(Call call, const Accesses&... accesses) {
   watcher().instruction(call, all, sizeof...(Accesses));
 }
 
-template <class Place>
-TOPROPE_INLINE void reference(Call call, const Rows<Place>& element) {
-  watcher().reference(call, access_of(element));
-}
-
 template <class Function>
 TOPROPE_INLINE void function(const Function& function) {
   if constexpr (requires { function.mode; }) watcher().detail.mode = static_cast<uint8_t>(function.mode);
@@ -106,7 +101,10 @@ TOPROPE_INLINE void limit(Site site, const char* what, uint64_t value, uint64_t 
 }
 
 TOPROPE_INLINE void size_read(Site site, bool was_given) {
-  if (!was_given) watcher().unknown_size(site);
+  if (was_given) return;
+  watcher().remark(Rule::Uninitialized, true, site,
+                   "GetSize reads a size that SetGlobalBuffer was never given; on the chip it is undefined",
+                   "pass the element count to SetGlobalBuffer");
 }
 
 TOPROPE_INLINE void copy_rows(Call call, uint32_t rows) {

@@ -3,6 +3,7 @@
 
 #include "ascendc/instruction.h"
 #include "ascendc/launch.h"
+#include "check/scalar_garbage.h"
 
 namespace toprope::check {
 
@@ -48,6 +49,12 @@ struct Detail {
   Pipe pipe;              // unless this is S, it stands for the instruction's own
 };
 
+// The scalar that the next such instruction takes for each of its elements.
+struct ScalarOperand {
+  Op op;
+  Garbage garbage;
+};
+
 // A queue's two ends, as pipes.
 struct Link {
   Pipe producer;
@@ -57,6 +64,8 @@ struct Link {
 class Watcher {
  public:
   Detail detail{};
+  ScalarOperand operand{};
+  Garbage recalled{};
 
   virtual void begin_core(uint32_t block, bool is_cube, bool allows_auto_sync) = 0;
   // Not called for a core that a fault has stopped.
@@ -64,16 +73,20 @@ class Watcher {
 
   // Called before the instruction runs. Local accesses lie inside their memory.
   virtual void instruction(Call call, const Access* accesses, int count) = 0;
-  // The kernel has taken a reference to an element, and is about to read or write it.
-  virtual void reference(Call call, const Access& element) = 0;
-  // The kernel has taken a pointer, through which it may write these bytes.
-  virtual void expose(Space space, uint32_t offset, uint32_t bytes) = 0;
   virtual void flush_cache(const void* address, uint8_t span, bool is_entire) = 0;
+
+  // The garbage in scalars; see check/scalars.h. Past 8 bytes, any garbage bit stands for all.
+  virtual Garbage recall(uint64_t address, uint64_t bytes) = 0;
+  virtual void remember(uint64_t address, uint64_t bytes, Garbage garbage) = 0;
+  virtual void copy(uint64_t target, uint64_t source, uint64_t bytes) = 0;
+  virtual void misuse(Site site, Misuse misuse, uint64_t origin) = 0;
 
   // Parameters that are lost on the way to an instruction's accesses.
   virtual void copy_count(Call call, uint64_t bytes) = 0;
-  virtual void unknown_size(Site site) = 0;
   virtual void limit(Site site, const char* what, uint64_t value, uint64_t most) = 0;
+
+  // What the kernel has found for itself.
+  virtual void remark(Rule rule, bool is_error, Site site, const char* problem, const char* fix) = 0;
 
   virtual void set_flag(Site site, Pipe source, Pipe target, int32_t id) = 0;
   virtual void wait_flag(Site site, Pipe source, Pipe target, int32_t id) = 0;

@@ -3,13 +3,18 @@
 
 #include "cpu/team.h"
 
+// The front end follows garbage through the accesses at what this gives, which is its argument.
+#ifdef TOPROPE_CHECKING
+extern "C" char* toprope_followed(char* address);
+#else
+TOPROPE_INLINE char* toprope_followed(char* address) { return address; }
+#endif
+
 namespace toprope::ascendc::engine {
 
-// What lies below this came from a null argument.
-TOPROPE_INLINE uint64_t lowest_address() { return toprope_lowest_address; }
-
-// For the kernel's own use.
-TOPROPE_INLINE char* raw_pointer(Local at) { return local(at); }
+TOPROPE_INLINE char* reach(const LocalRows& access) { return ub(access.at.offset); }
+TOPROPE_INLINE char* reach(const GlobalRows& access) { return access.at.address; }
+TOPROPE_INLINE uint64_t stack_bytes() { return machine().stack_top - static_cast<char*>(__builtin_frame_address(0)); }
 TOPROPE_INLINE void use_cube_memory() {}
 
 // Whether this thread does what a core must do only once.
@@ -38,12 +43,12 @@ TOPROPE_INLINE bool start_copy_in(const LocalRows& /*target*/, const GlobalRows&
 
 template <class T>
 TOPROPE_INLINE T read(Local at) {
-  return load_one<T>(ub(at.offset));
+  return load_one<T>(toprope_followed(ub(at.offset)));
 }
 
 template <class T>
 TOPROPE_INLINE void write(Local at, T value) {
-  store_one(ub(at.offset), value);
+  store_one(toprope_followed(ub(at.offset)), value);
 }
 
 template <class T>
@@ -53,7 +58,7 @@ TOPROPE_INLINE T read(const Global& at) {
 
 template <class T>
 TOPROPE_INLINE void write(const Global& at, T value) {
-  store_one(at.address, value);
+  store_one(toprope_followed(at.address), value);
 }
 
 // There is no quicker way than those.
@@ -93,14 +98,12 @@ TOPROPE_INLINE Word shared_update(Word* word, const Next& next) {
 // How often a waiting core looks before it asks whether it waits in vain.
 inline constexpr uint32_t kPatience = 4;
 
-// The host looks for this symbol, and runs cores as fibers if it is there.
-TOPROPE_EXPORT inline TOPROPE_OUTLINE void toprope_pause() { toprope_yield(); }
-
-TOPROPE_INLINE void pause() { toprope_pause(); }
+// The host runs cores as fibers if a kernel comes here.
+TOPROPE_INLINE void pause() { toprope_note_meeting(), toprope_yield(); }
 
 [[noreturn]] inline TOPROPE_COLD void stop() { __builtin_longjmp(machine().exit, 1); }
 
-// Runs program(index) as one core. A mixed kernel's cube cores are handed to its other build.
+// Runs program(index) as one core. A mixed kernel's cube cores are handed to its build for them.
 template <class Program>
 void run_core(const Launch& launch, uint32_t index, Program program) {
   if (!kIsCubeCore && launch.mix.cubes != 0 && index % launch.mix.cores() == 0) {
@@ -108,6 +111,7 @@ void run_core(const Launch& launch, uint32_t index, Program program) {
   }
   machine().launch = &launch;
   machine().forecast.forget();
+  machine().stack_top = static_cast<char*>(__builtin_frame_address(0));
   // A function of its own, since one that calls setjmp is compiled timidly.
   if (__builtin_setjmp(machine().exit) == 0) [&]() TOPROPE_OUTLINE { program(index); }();
   settle();

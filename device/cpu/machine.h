@@ -6,7 +6,6 @@
 
 // These are the library's. The first is the running core's arena.
 extern "C" __attribute__((visibility("default"), tls_model("initial-exec"))) __thread char* toprope_arena;
-TOPROPE_EXPORT uint64_t toprope_lowest_address;
 TOPROPE_EXPORT void toprope_yield();
 TOPROPE_EXPORT char* toprope_page_locks[64][8];  // each holds its holder's arena
 
@@ -17,6 +16,7 @@ struct Machine {
   const Launch* launch;
   Forecast forecast;
   void* exit[5];  // for __builtin_longjmp
+  char* stack_top;
   bool has_streamed;
 };
 static_assert(sizeof(Machine) <= kCoreStateBytes);

@@ -4,13 +4,6 @@
 #include "cpu/machine.h"
 #include "cpu/packs.h"
 
-// GCC leaves independent chains of instructions one after another, unless it is asked to schedule them.
-#ifndef __clang__
-#define TOPROPE_INTERLEAVED __attribute__((optimize("schedule-insns", "sched-pressure")))
-#else
-#define TOPROPE_INTERLEAVED
-#endif
-
 namespace toprope::ascendc::engine {
 
 struct Team {
@@ -57,8 +50,8 @@ struct Team {
   // A slow formula is a long chain of steps, so several turns go side by side. It also leaves the caches idle, which
   // makes it the best time to fetch.
   template <uint32_t kStep, class Compute, class Commit, int... kTurn>
-  static TOPROPE_OUTLINE TOPROPE_INTERLEAVED void sweep_slowly(uint32_t count, const Compute compute,
-                                                               const Commit commit, Indices<kTurn...> /*turns*/) {
+  static TOPROPE_OUTLINE void sweep_slowly(uint32_t count, const Compute compute, const Commit commit,
+                                           Indices<kTurn...> /*turns*/) {
     constexpr uint32_t kTurns = sizeof...(kTurn);
     const uint32_t most = count - count % (kTurns * kStep);
     auto share = machine().forecast.share(most / kStep, Effort::Slow);

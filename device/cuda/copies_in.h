@@ -46,8 +46,8 @@ TOPROPE_INLINE bool start_copy_in(const LocalRows& target, const GlobalRows& sou
   const bool is_worth_it = (source.rows <= 32) | (bytes >= 256);
   const bool is_written = lane_saw_write(source.at.address, source.extent());
   const bool is_touched = touches(target.at.offset, target.extent());
-  const bool is_possible = (alignment % (is_few_words ? 4 : 16) == 0) & (target.at.space == Space::Ub) &
-                           (block().progress.most_open != 0) & is_worth_it & !kIsCubeCore;
+  const bool is_possible =
+      (alignment % (is_few_words ? 4 : 16) == 0) & (target.at.space == Space::Ub) & is_worth_it & !kIsCubeCore;
   if (TOPROPE_UNLIKELY(__any_sync(kWholeWarp, is_written | is_touched | !is_possible))) {
     if (!is_possible || !clear_way(source.at.address, is_written, is_touched)) return false;
   }

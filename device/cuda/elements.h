@@ -49,7 +49,7 @@ TOPROPE_INLINE bool write_at_once(Local at, bool is_inside, T value) {
   return true;
 }
 
-// Reads a value in the largest pieces that its type allows.
+// Reads a value anew, in the largest pieces that its type allows: another core may be writing it.
 template <class T, uint32_t kPiece = smaller<size_t>(alignof(T), 4)>
 TOPROPE_INLINE T load_visibly(const char* address) {
   struct {
@@ -69,12 +69,25 @@ TOPROPE_OUTLINE T load_misaligned(const char* address) {
   return load_visibly<T, 1>(address);
 }
 
+TOPROPE_INLINE char* reach(const LocalRows& access) {
+  const uint32_t offset = access.at.offset;
+  access.use == Use::Read ? wait_for_range<Use::Read>(offset, access.bytes)
+                          : wait_for_range<Use::Write>(offset, access.bytes);
+  return ub(offset);
+}
+
+TOPROPE_INLINE char* reach(const GlobalRows& access) {
+  if (access.use == Use::Read) count_wait();
+  if (is_busy() && (access.use != Use::Read || was_written(access.at.address, access.bytes))) drain();
+  if (access.use != Use::Read) note_write(access.at, access.bytes);
+  return access.at.address;
+}
+
 template <class T>
 TOPROPE_INLINE T read(const Global& at) {
-  count_wait();
-  if (is_busy() && was_written(at.address, sizeof(T))) drain();
-  return TOPROPE_LIKELY(is_aligned(at.address, smaller<size_t>(alignof(T), 4))) ? load_visibly<T>(at.address)
-                                                                                : load_misaligned<T>(at.address);
+  const char* address = reach(GlobalRows{Use::Read, at, sizeof(T)});
+  return TOPROPE_LIKELY(is_aligned(address, smaller<size_t>(alignof(T), 4))) ? load_visibly<T>(address)
+                                                                             : load_misaligned<T>(address);
 }
 
 template <class T>
@@ -84,9 +97,7 @@ TOPROPE_OUTLINE void store_global(char* address, T value) {
 
 template <class T>
 TOPROPE_INLINE void write(const Global& at, T value) {
-  if (is_busy()) drain();
-  note_write(at, sizeof(T));
-  store_global(at.address, value);
+  store_global(reach(GlobalRows{Use::Write, at, sizeof(T)}), value);
 }
 
 }  // namespace toprope::ascendc::engine

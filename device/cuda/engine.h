@@ -3,9 +3,6 @@
 // As on the chip, one scalar unit runs ahead and queues instructions for the others (cuda/ring.h). Copies into the UB
 // start as soon as the queued work that touches their target is done, so they overlap the rest. The waits come from
 // the bytes that each instruction touches, never from the kernel's flags, so the result is that of program order.
-//
-// The scalar side reaches global memory only in inline assembly. Any other access that the host finds in the PTX is
-// the kernel's own, which nothing here can order, and makes the launch run in lockstep.
 #pragma once
 
 #include "cuda/copies_in.h"
@@ -13,9 +10,11 @@
 
 namespace toprope::ascendc::engine {
 
-// The host looks for these two comments in the PTX.
-TOPROPE_INLINE void use_cube_memory() { asm volatile("// toprope_cube_memory"); }
-TOPROPE_INLINE void pause() { asm volatile("nanosleep.u32 40; // toprope_pause" ::: "memory"); }
+TOPROPE_INLINE void use_cube_memory() { toprope_note_cube_memory(); }
+TOPROPE_INLINE void pause() { toprope_note_meeting(), __nanosleep(40); }
+
+// The front end refuses recursion.
+TOPROPE_INLINE uint64_t stack_bytes() { return 0; }
 
 inline constexpr uint32_t kPatience = 2000;
 
@@ -61,11 +60,10 @@ TOPROPE_INLINE void place_carried_spans(Launch& launch) {
     Span& span = launch.spans[i];
     if (!span.carried) continue;
     span.begin = launch.data + reinterpret_cast<uintptr_t>(span.begin);
-    *reinterpret_cast<char**>(launch.data + span.parameter_at) = span.begin;
+    launch.set_pointer(i, span.begin);
   }
 }
 
-// Only the workers return, to go on to serve().
 template <class Program>
 TOPROPE_INLINE void run_core(const Launch& launch, uint32_t index, Program program) {
   if (threadIdx.x < Core::kPipes * Core::kPipes) {
@@ -74,7 +72,7 @@ TOPROPE_INLINE void run_core(const Launch& launch, uint32_t index, Program progr
   }
   open_ring(launch);
   // The shuffle tells the compiler that a warp stays together, which spares the workers' loops a test at each turn.
-  if (__shfl_sync(kWholeWarp, threadIdx.x, 0) < kWorkerThreads) return;
+  if (__shfl_sync(kWholeWarp, threadIdx.x, 0) < kWorkerThreads) return serve();
   place_carried_spans(block().launch);
   forget_writes();
   program(block().launch.first_core + index);

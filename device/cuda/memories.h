@@ -26,11 +26,4 @@ TOPROPE_INLINE char* local(Local at) {
   return at.space == Space::Ub ? ub(at.offset) : arena() + arena_offset(at.space) + at.offset;
 }
 
-// Hides where the pointer points, so that the host sees its uses.
-TOPROPE_INLINE char* raw_pointer(Local at) {
-  char* pointer = local(at);
-  asm("" : "+l"(pointer));
-  return pointer;
-}
-
 }  // namespace toprope::ascendc::engine

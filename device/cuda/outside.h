@@ -6,7 +6,8 @@
 
 namespace toprope::ascendc {
 
-extern "C" int vprintf(const char* format, const char* values);
+// CUDA's vprintf, which has other parameters than the C library's.
+int toprope_vprintf(const char* format, const char* values) __asm__("vprintf");
 
 // CUDA takes the values packed, each as wide as its conversion says.
 inline TOPROPE_COLD void print_words(const char* format, const uint64_t* words, uint32_t count) {
@@ -35,7 +36,7 @@ inline TOPROPE_COLD void print_words(const char* format, const uint64_t* words, 
     if (*at != '%') pack(is_long || !is_among(*at, "cdiouxX"));
     ++at;
   }
-  if (engine::is_leader()) vprintf(format, reinterpret_cast<const char*>(packed));
+  if (engine::is_leader()) toprope_vprintf(format, reinterpret_cast<const char*>(packed));
   __syncwarp();
 }
 
@@ -55,6 +56,3 @@ TOPROPE_INLINE int64_t nanoseconds() {
 TOPROPE_INLINE void abort_in_host_code(Site /*site*/, const char* /*condition*/) {}
 
 }  // namespace toprope::ascendc
-
-// CUDA's own would print once for each of the scalar warp's lanes.
-#define printf toprope_printf

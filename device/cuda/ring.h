@@ -43,10 +43,9 @@ struct alignas(16) Footprint {
 };
 
 // What the scalar warp knows. Only waiting brings it up to date, so the compiler may keep it in registers.
-struct alignas(16) Progress {
+struct alignas(8) Progress {
   uint32_t issued;
   uint32_t finished;
-  uint32_t most_open;  // after a command is posted; 0 in lockstep
 
   TOPROPE_INLINE uint32_t open() const { return issued - finished; }
   TOPROPE_INLINE uint32_t slot() const { return issued % kSlots; }
@@ -94,7 +93,7 @@ inline TOPROPE_COLD void stop_if_told() {
   if (__any_sync(kWholeWarp, is_leader() && is_told_to_stop(block().launch.fault, block().first_alarms))) stop();
 }
 
-// An endless loop comes by here, unless it only computes or follows raw pointers.
+// An endless loop comes by here, unless it only computes.
 TOPROPE_INLINE void count_wait() {
   if (TOPROPE_UNLIKELY(++block().waits % 8192 == 0)) stop_if_told();
 }
@@ -144,7 +143,7 @@ TOPROPE_INLINE void post(Progress now, uint32_t bytes = 0) {
 
 // Follows each post, so that a slot is always free.
 TOPROPE_INLINE void make_room(Progress before) {
-  if (TOPROPE_UNLIKELY(before.open() >= before.most_open)) wait_until_open(before.most_open);
+  if (TOPROPE_UNLIKELY(before.open() >= kSlots - 1)) wait_until_open(kSlots - 1);
 }
 
 // Workers call this only just after a barrier. Elsewhere a warp may be split, and its parts get different answers.
@@ -174,7 +173,7 @@ TOPROPE_INLINE void open_ring(const Launch& launch) {
     reinterpret_cast<uint4*>(&state.launch)[threadIdx.x] = part;
   } else if (threadIdx.x >= kWorkerThreads) {
     state.footprints[lane()] = {};
-    state.progress = {.most_open = launch.in_lockstep ? 0 : kSlots - 1};
+    state.progress = {};
     state.done = state.waits = state.first_alarms = 0;
 #ifdef TOPROPE_BULK_COPIES
     asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barrier_of(lane())) : "memory");

@@ -4,12 +4,10 @@
 #include "cuda/handlers.h"
 #include "cuda/memories.h"
 
-#ifndef TOPROPE_SECOND_COPY
 struct TopropePlacement {
   void* place;
 };
 TOPROPE_INLINE void* operator new(size_t /*bytes*/, TopropePlacement at) { return at.place; }
-#endif
 
 namespace toprope::ascendc::engine {
 

@@ -99,7 +99,7 @@ TOPROPE_INLINE V min_nan(V a, V b) {
 }
 
 // The C library's function, on each lane.
-#if TOPROPE_CUDA
+#ifdef __CUDACC_RTC__
 #define TOPROPE_LIBM(function) ::function
 #else
 #define TOPROPE_LIBM(function) __builtin_##function

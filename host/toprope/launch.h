@@ -1,7 +1,7 @@
 // What a host program's launches turn into. The build includes this before each of its sources.
 //
-// On the host an entry's body is replaced by a call of launch(), and `kernel<<<...>>>(...)` by configure() and then a
-// plain call. The kernel itself is built from the same file, as `toprope.load` would build it.
+// On the host an entry is a stub that clang writes, which launches the kernel. That is built from the same file, as
+// `toprope.load` would build it.
 #pragma once
 
 #include <initializer_list>
@@ -19,20 +19,8 @@ struct Origin {
 
 struct Entry {
   Origin origin;
-  const char* name;
-  const char* const* template_arguments;  // each from spelled(), then null
+  const char* name;  // with its template arguments
 };
-
-// Text that ends in "= ARGUMENT]".
-template <class T>
-constexpr const char* spelled() {
-  return __PRETTY_FUNCTION__;
-}
-
-template <auto kValue>
-constexpr const char* spelled() {
-  return __PRETTY_FUNCTION__;
-}
 
 // A block count, and the line that gave it.
 struct Blocks {
@@ -46,7 +34,7 @@ struct Blocks {
 
 // An argument, which becomes the parameter's type at the launch. It borrows a struct.
 struct Value {
-  enum Kind { kUnused, kAddress, kInteger, kReal, kBytes };
+  enum Kind { kAddress, kInteger, kReal, kBytes };
 
   template <class T>
   static Value of(const T& value) {
@@ -61,7 +49,7 @@ struct Value {
     }
   }
 
-  Kind kind = kUnused;  // as for a parameter that has no name
+  Kind kind;
   const void* address = nullptr;
   int64_t integer = 0;  // or how many bytes
   double real = 0;
@@ -70,13 +58,12 @@ struct Value {
 TOPROPE_API void push_configuration(Blocks blocks);
 
 // The stream and the L2 hint change nothing.
-template <class... Hints>
-void configure(Blocks blocks, const Hints&... /*hints*/) {
-  push_configuration(blocks);
-}
+struct Hint {
+  template <class T = int>
+  Hint(const T& /*value*/ = 0) {}
+};
 
-// These return an aclError. The first takes this thread's latest configuration.
-TOPROPE_API int launch(const Entry& entry, std::initializer_list<Value> arguments);
+// Returns an aclError.
 TOPROPE_API int launch(const Entry& entry, Blocks blocks, std::initializer_list<Value> arguments);
 
 // Lets aclrtBinaryGetFunction find it.
@@ -103,5 +90,16 @@ struct Passing<0, void (*)(First, Rest...)> {
 TOPROPE_API bool start_program();
 
 }  // namespace toprope::host
+
+// What a stub calls: the first for each argument, and the second with this thread's latest configuration.
+extern "C" TOPROPE_API int toprope_push_argument(const char* value, size_t bytes, size_t offset);
+extern "C" TOPROPE_API int toprope_launch_entry(const toprope::host::Entry* entry);
+
+#ifdef TOPROPE_HOST_BUILD
+// What clang calls for `<<<...>>>`.
+static inline int cudaConfigureCall(toprope::host::Blocks blocks, toprope::host::Hint = {}, toprope::host::Hint = {}) {
+  return toprope::host::push_configuration(blocks), 0;
+}
+#endif
 
 #define ACLRT_LAUNCH_KERNEL(name) aclrtlaunch_##name

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from toprope import _core
-from toprope.errors import Error
+from toprope.errors import CompileError, Error
 
 Path = str | os.PathLike[str]
 
@@ -94,4 +94,8 @@ def load(
         defines=macros,
         include_dirs=include_folders(include_dirs),
     )
-    return Library(build)
+    library = Library(build)
+    if not library._kernels and not library._module.templates:
+        reason = "there is no kernel here: an entry is a function marked __global__ __aicore__"
+        raise CompileError(f"{os.path.abspath(path)}:1: {reason}", os.path.abspath(path), 1)
+    return library

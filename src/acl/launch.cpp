@@ -16,27 +16,13 @@ namespace {
 
 using ascendc::Kernel;
 using ascendc::Type;
-using ascendc::TypeSink;
 using host::Entry;
 using host::Value;
 
 // A stack, since working out one launch's arguments may make another.
 thread_local std::vector<host::Blocks> configurations;
+thread_local std::vector<std::string_view> pushed_arguments;
 thread_local uint64_t tiling_key = 0;
-
-// Such as "add<float, 2>"; just the name if it is no template.
-std::string instance_name(const Entry& entry) {
-  std::vector<std::string> arguments;
-  for (const char* const* next = entry.template_arguments; next != nullptr && *next != nullptr; ++next) {
-    std::string& text = arguments.emplace_back(std::strstr(*next, " = ") + 3);
-    text.pop_back();
-    for (const std::string_view unnamed : {"{anonymous}::", "<unnamed>::", "(anonymous namespace)::"}) {
-      for (size_t at = text.find(unnamed); at != std::string::npos; at = text.find(unnamed))
-        text.erase(at, unnamed.size());
-    }
-  }
-  return arguments.empty() ? entry.name : fmt::format("{}<{}>", entry.name, join(arguments, ", "));
-}
 
 class Kernels {
  public:
@@ -66,9 +52,9 @@ class Kernels {
  private:
   Kernel& build(const Entry& entry) {
     const std::string words(entry.origin.words, entry.origin.bytes);
-    const std::string name = instance_name(entry);
+    const std::string name = entry.name;
     ascendc::Source source = project::Origin::from_words(words).kernels();
-    if (name != entry.name) source.instances.push_back(name);
+    if (name.ends_with('>')) source.instances.push_back(name);
     if (tiling_key != 0) source.defines["TILING_KEY_VAR"] = fmt::format("{}UL", tiling_key);
     auto& module = modules_[fmt::format("{}{} {}", words, join(source.instances, ""), tiling_key)];
     if (module == nullptr) module = std::make_unique<ascendc::Module>(source);
@@ -95,9 +81,8 @@ void store(T value, char* target) {
 
 // As C++ would convert it. A struct may come by its address, as ACLRT_LAUNCH_KERNEL passes it.
 void encode(const Type& parameter, const Value& value, char* target) {
-  if (value.kind == Value::kUnused) return static_cast<void>(std::memset(target, 0, parameter.bytes));
   const bool is_number = value.kind == Value::kInteger || value.kind == Value::kReal;
-  const bool is_struct = parameter.kind == TypeSink::kStruct;
+  const bool is_struct = parameter.kind == Type::kStruct;
   if (value.kind == Value::kBytes ? value.integer == parameter.bytes : is_struct && value.address != nullptr) {
     const bool is_on_gpu =
         value.kind == Value::kAddress && view_of(value.address).value_or(TensorView{}).device.is_cuda();
@@ -111,9 +96,9 @@ void encode(const Type& parameter, const Value& value, char* target) {
   }
   const double real = value.kind == Value::kReal ? value.real : static_cast<double>(value.integer);
   const int64_t integer = value.kind == Value::kReal ? static_cast<int64_t>(value.real) : value.integer;
-  if (parameter.kind == TypeSink::kBool) return store(real != 0, target);
-  if (parameter.kind == TypeSink::kBFloat) return store(BFloat16(real), target);
-  if (parameter.kind != TypeSink::kFloat) return static_cast<void>(std::memcpy(target, &integer, parameter.bytes));
+  if (parameter.kind == Type::kBool) return store(real != 0, target);
+  if (parameter.kind == Type::kBFloat) return store(BFloat16(real), target);
+  if (parameter.kind != Type::kFloat) return static_cast<void>(std::memcpy(target, &integer, parameter.bytes));
   if (parameter.bytes == 2) return store(Half(real), target);
   parameter.bytes == 4 ? store(static_cast<float>(real), target) : store(real, target);
 }
@@ -137,7 +122,7 @@ void launch(Kernel& kernel, int64_t blocks, std::span<const Value> values) {
   char encoded[ascendc::Launch::kDataBytes];
   for (size_t i = 0; i < parameters.size(); ++i) {
     const Type& parameter = parameters[i];
-    if (parameter.kind == TypeSink::kPointer) {
+    if (parameter.kind == Type::kPointer) {
       arguments[i].tensor = locate(parameter, values[i], views);
     } else {
       encode(parameter, values[i], encoded + parameter.offset);
@@ -152,19 +137,35 @@ struct PackedArguments {
   std::deque<std::string> items;
 };
 
-void launch_packed(const Entry& entry, int64_t blocks, const PackedArguments& packed) {
-  Kernel& kernel = Kernels::all().of(entry);
+// A pointer comes as its own bytes. So does a reference from `<<<>>>`, where an argument list has the struct.
+template <class Items>
+std::vector<Value> unpack(const Kernel& kernel, const Items& items, bool has_references) {
   std::vector<Value> values;
-  for (const std::string& bytes : packed.items) {
-    const size_t i = values.size();
-    const bool is_address = i < kernel.parameters().size() && kernel.parameters()[i].kind == TypeSink::kPointer;
+  for (const std::string_view bytes : items) {
+    const Type* parameter = values.size() < kernel.parameters().size() ? &kernel.parameters()[values.size()] : nullptr;
     Value& value = values.emplace_back(Value{Value::kBytes, bytes.data(), static_cast<int64_t>(bytes.size())});
-    if (is_address && bytes.size() == sizeof(void*)) {
-      value.kind = Value::kAddress;
-      std::memcpy(static_cast<void*>(&value.address), bytes.data(), sizeof(void*));
-    }
+    if (parameter == nullptr || bytes.size() != sizeof(void*)) continue;
+    const bool is_reference = has_references && parameter->is_reference;
+    if (parameter->kind != Type::kPointer && !is_reference) continue;
+    std::memcpy(static_cast<void*>(&value.address), bytes.data(), sizeof(void*));
+    is_reference ? static_cast<void>(value.integer = parameter->bytes)
+                 : static_cast<void>(value.kind = Value::kAddress);
   }
-  launch(kernel, blocks, values);
+  return values;
+}
+
+// Returns an aclError.
+template <class Arguments>
+int launch_from(const Entry& entry, host::Blocks blocks, const Arguments& arguments_for) {
+  try {
+    Kernel& kernel = Kernels::all().of(entry);
+    launch(kernel, blocks.count, arguments_for(kernel));
+    return ACL_SUCCESS;
+  } catch (const std::exception& failure) {
+    const bool is_named = std::string_view(failure.what()).starts_with(entry.name);
+    const std::string place = fmt::format("{}:{}", blocks.file, blocks.line);
+    return report((is_named ? place : place + ": " + entry.name).c_str(), failure, Stakes::Launch);
+  }
 }
 
 // What an aclrtBinHandle points at. It owns the argument lists.
@@ -192,28 +193,27 @@ bool list_entry(const Entry& entry) {
 }
 
 int launch(const Entry& entry, Blocks blocks, std::initializer_list<Value> arguments) {
-  try {
-    acl::launch(acl::Kernels::all().of(entry), blocks.count, arguments);
-    return ACL_SUCCESS;
-  } catch (const std::exception& failure) {
-    const bool is_named = std::string_view(failure.what()).starts_with(entry.name);
-    const std::string place = fmt::format("{}:{}", blocks.file, blocks.line);
-    return acl::report((is_named ? place : place + ": " + entry.name).c_str(), failure, acl::Stakes::Launch);
-  }
-}
-
-int launch(const Entry& entry, std::initializer_list<Value> arguments) {
-  if (acl::configurations.empty()) {
-    return acl::report(entry.name, Error("a kernel cannot be called; launch it with <<<...>>>"), acl::Stakes::Launch);
-  }
-  const Blocks blocks = acl::configurations.back();
-  acl::configurations.pop_back();
-  return launch(entry, blocks, arguments);
+  return acl::launch_from(entry, blocks, [&](const acl::Kernel& /*kernel*/) { return arguments; });
 }
 
 }  // namespace toprope::host
 
 using namespace toprope::acl;
+
+int toprope_push_argument(const char* value, size_t bytes, size_t /*offset*/) {
+  pushed_arguments.emplace_back(value, bytes);
+  return 0;
+}
+
+int toprope_launch_entry(const Entry* entry) {
+  const std::vector<std::string_view> arguments = std::exchange(pushed_arguments, {});
+  if (configurations.empty()) {
+    return report(entry->name, toprope::Error("a kernel cannot be called; launch it with <<<...>>>"), Stakes::Launch);
+  }
+  const toprope::host::Blocks blocks = configurations.back();
+  configurations.pop_back();
+  return launch_from(*entry, blocks, [&](const Kernel& kernel) { return unpack(kernel, arguments, true); });
+}
 
 aclError aclrtBinaryLoadFromFile(const char* /*path*/, aclrtBinaryLoadOptions* /*options*/, aclrtBinHandle* binary) {
   return guarded(__func__, [&] {
@@ -261,8 +261,8 @@ aclError aclrtLaunchKernelWithConfig(aclrtFuncHandle function, uint32_t blocks, 
                                      aclrtLaunchKernelCfg* /*configuration*/, aclrtArgsHandle arguments,
                                      void* /*reserved*/) {
   const auto work = [&] {
-    launch_packed(*given(static_cast<Binary::Function*>(function), "function").entry, blocks,
-                  given(static_cast<PackedArguments*>(arguments), "arguments"));
+    Kernel& kernel = Kernels::all().of(*given(static_cast<Binary::Function*>(function), "function").entry);
+    launch(kernel, blocks, unpack(kernel, given(static_cast<PackedArguments*>(arguments), "arguments").items, false));
   };
   return guarded(__func__, work, Stakes::Launch);
 }

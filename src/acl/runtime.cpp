@@ -1,8 +1,8 @@
 // Devices, contexts, streams and events. There is one device and one stream, so most calls only check their arguments.
 #include <chrono>
 
-#include "acl/platform.h"
 #include "acl/status.h"
+#include "project/platform.h"
 #include "runtime/chip.h"
 #include "runtime/cuda/gpu.h"
 
@@ -29,24 +29,13 @@ Clock::time_point& time_of(aclrtEvent event) { return given(static_cast<Clock::t
 
 }  // namespace
 
-fe::PlatFormInfos platform_on(Device device) {
-  constexpr uint64_t kL2Bytes = 192 << 20;
-  constexpr uint64_t kHbmBytes = uint64_t{64} << 30;
-  const Chip chip = chip_on(device);
-  return {
-      static_cast<NpuArch>(chip.architecture),
-      static_cast<uint32_t>(chip.cube_cores),
-      static_cast<uint32_t>(chip.vector_cores),
-      {chip.l0a_bytes, chip.l0b_bytes, chip.l0c_bytes, chip.l1_bytes, kL2Bytes, chip.ub_bytes, kHbmBytes, 2048, 1024}};
-}
-
 }  // namespace toprope::acl
 
 using namespace toprope;
 using namespace toprope::acl;
 
 platform_ascendc::PlatformAscendC* platform_ascendc::PlatformAscendCManager::GetInstance(const char* /*chip*/) {
-  static const fe::PlatFormInfos platform = platform_on(default_device());
+  static const fe::PlatFormInfos platform = project::platform_on(default_device());
   static PlatformAscendC instance(&platform);
   return &instance;
 }

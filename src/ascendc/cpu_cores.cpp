@@ -1,6 +1,5 @@
 #include "ascendc/cpu_cores.h"
 
-#include <dlfcn.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <ucontext.h>
@@ -10,15 +9,12 @@
 #include <cstring>
 #include <utility>
 
-#include "ascendc/division.h"
 #include "runtime/interrupts.h"
 #include "runtime/threads.h"
 
 // What the CPU engine asks of the library.
 extern "C" {
 __attribute__((tls_model("initial-exec"))) __thread char* toprope_arena;
-// An executable that is not position-independent, such as Debian's Python, has its heap in the first 4 GiB.
-uint64_t toprope_lowest_address = std::min(reinterpret_cast<uint64_t>(dlsym(RTLD_DEFAULT, "_end")) - 1, 1UL << 32);
 void toprope_yield();
 alignas(64) char* toprope_page_locks[64][8];
 }
@@ -65,7 +61,7 @@ uint64_t measure(Launch& launch) {
   bool has_workspace = false;
   for (const Span& span : std::span(launch.spans, launch.span_count)) {
     bytes += span.bytes;
-    has_workspace |= span.may_hold_addresses && span.bytes >= kSystemWorkspaceBytes;
+    has_workspace |= span.is_untyped && span.bytes >= kSystemWorkspaceBytes;
   }
   // Even a small launch may bring the system's workspace, and never touch it.
   if (has_workspace) bytes -= kSystemWorkspaceBytes;
@@ -79,6 +75,11 @@ void release_locks() {
     char* holder = toprope_arena;
     std::atomic_ref(line[0]).compare_exchange_strong(holder, nullptr);
   }
+}
+
+// It returns even if Ctrl-C stops the core.
+void run_core(CoreFunction* function, const Launch& launch, uint32_t core) {
+  if (!StoppableLaunch::run_inner([&](int64_t /*core*/) { function(launch, core); }, core)) release_locks();
 }
 
 // Where a stack was left. swapcontext would do, but for its system call at every switch.
@@ -106,7 +107,6 @@ class Fibers {
   }
 
   void run() {
-    const ForgivingDivision division;
     running = this;
     for (size_t left = fibers_.size(); left > 0; sched_yield()) {
       for (Fiber& fiber : fibers_) {
@@ -156,21 +156,12 @@ class Fibers {
   Bookmark scheduler_{};
 };
 
-}  // namespace
-
-char* running_arena() { return toprope_arena; }
-
-void run_core(CoreFunction* function, const Launch& launch, uint32_t core) {
-  if (!StoppableLaunch::run_inner([&](int64_t /*core*/) { function(launch, core); }, core)) release_locks();
-}
-
-void run_cores(CoreFunction* function, Launch& launch) {
+void run_cores_apart(CoreFunction* function, Launch& launch) {
   const StoppableLaunch stoppable;
   const auto one_core = [&](int64_t core) { function(launch, core); };
   parallel_for(launch.cores, measure(launch), [&](int64_t core) {
     if (launch.fault->is_raised()) return;
     toprope_arena = core_memory(0).arena();
-    const ForgivingDivision division;
     if (!stoppable.run(one_core, core)) release_locks();
   });
   toprope_arena = nullptr;  // which is how `assert` knows host code
@@ -189,6 +180,24 @@ void run_cores_together(CoreFunction* function, Launch& launch) {
   }
   toprope_arena = nullptr;
   stoppable.throw_if_stopped();
+}
+
+}  // namespace
+
+void run_cores(CoreFunction* function, Launch& launch) {
+  (launch.rendezvous != nullptr ? run_cores_together : run_cores_apart)(function, launch);
+}
+
+void run_cores(CoreFunction* function, const Launch& launch, const watch::ExplicitLaunch::WatchCore& watch_core) {
+  struct Watched : Launch {
+    CoreFunction* function;
+    const watch::ExplicitLaunch::WatchCore& watch_core;
+  } watched{launch, function, watch_core};
+  const auto run_watched = [](const Launch& whole, uint32_t core) {
+    const auto& own = static_cast<const Watched&>(whole);
+    own.watch_core(core, toprope_arena, [&] { run_core(own.function, own, core); });
+  };
+  run_cores(run_watched, watched);
 }
 
 }  // namespace toprope::ascendc

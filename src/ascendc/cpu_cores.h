@@ -5,16 +5,10 @@
 
 namespace toprope::ascendc {
 
-// Each core runs to its end, on whichever thread is free.
+// Each core runs to its end, on whichever thread is free. Where the launch has a rendezvous, as many cores as the chip
+// has run at once, as fibers, so that they may wait for each other.
 void run_cores(CoreFunction* function, Launch& launch);
 
-// As many cores as the chip has run at once, as fibers, so that they may wait for each other.
-void run_cores_together(CoreFunction* function, Launch& launch);
-
-// Runs one core inside either of those. It returns even if Ctrl-C stops the core.
-void run_core(CoreFunction* function, const Launch& launch, uint32_t core);
-
-// The local memories of the core that this thread is running.
-char* running_arena();
+void run_cores(CoreFunction* function, const Launch& launch, const watch::ExplicitLaunch::WatchCore& watch_core);
 
 }  // namespace toprope::ascendc

@@ -1,12 +1,14 @@
 // Launches one Ascend C kernel on either device.
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <list>
+#include <set>
 
 #include "ascendc/cpu_cores.h"
 #include "ascendc/module.h"
-#include "check/ascendc/launch.h"
-#include "check/session.h"
 #include "runtime/cuda/staging.h"
 #include "runtime/faults.h"
 #include "runtime/stats.h"
@@ -14,9 +16,7 @@
 namespace toprope::ascendc {
 namespace {
 
-bool may_hold_addresses(const TensorView& tensor) {
-  return tensor.item_bytes == 1 || tensor.dtype == DType::Int64 || tensor.dtype == DType::UInt64;
-}
+uint32_t capped(int64_t bytes) { return std::min<int64_t>(bytes, Span::kMostAround); }
 
 uint32_t end_of(const std::vector<Type>& parameters) {
   return parameters.empty() ? 0 : parameters.back().offset + parameters.back().bytes;
@@ -31,16 +31,15 @@ bool can_meet(const Launch& launch) { return launch.blocks <= launch.chip_cores 
 
 }  // namespace
 
-Kernel::Kernel(const Source& source, std::string name, std::string expression, std::vector<Type> parameters,
-               CpuCode on_cpu)
-    : source_(source),
-      name_(std::move(name)),
-      expression_(std::move(expression)),
-      parameters_(std::move(parameters)),
-      on_cpu_(on_cpu) {
-  if (parameters_.size() >= Launch::kMostSpans || end_of(parameters_) > Launch::kDataBytes) {
-    fail<CompileError>("{}: {} has {} parameters of {} bytes in all; the limits are {} and {}", source.path, name_,
-                       parameters_.size(), end_of(parameters_), Launch::kMostSpans - 1, Launch::kDataBytes);
+Kernel::Kernel(const Source& source, cxx::Entry entry, uint64_t tiling_key, CpuCode on_cpu)
+    : source_(source), entry_(std::move(entry)), on_cpu_(on_cpu) {
+  if (!entry_.tiling_keys.empty() && std::ranges::count(entry_.tiling_keys, tiling_key) == 0) {
+    missing_key_ = fmt::format("{}: the tiling key is {}; {} has code only for {}", name(), tiling_key, source.path,
+                               fmt::join(std::set(entry_.tiling_keys.begin(), entry_.tiling_keys.end()), ", "));
+  }
+  if (parameters().size() >= Launch::kMostSpans || end_of(parameters()) > Launch::kDataBytes) {
+    fail<CompileError>("{}: {} has {} parameters of {} bytes in all; the limits are {} and {}", source.path, name(),
+                       parameters().size(), end_of(parameters()), Launch::kMostSpans - 1, Launch::kDataBytes);
   }
 }
 
@@ -48,40 +47,44 @@ Kernel::Kernel(const Source& source, std::string name, std::string expression, s
 void Kernel::prepare(const Invocation& invocation, Launch& launch) const {
   launch.rendezvous = nullptr;
   launch.cube_program = on_cpu_.cube;
-  launch.mix = on_cpu_.mix;
+  launch.mix = entry_.mix;
   launch.blocks = invocation.blocks;
   launch.cores = launch.end_core = launch.blocks * launch.mix.cores();
   launch.span_count = 0;
-  launch.parameter_bytes = end_of(parameters_);
-  for (uint16_t i = 0; i < static_cast<uint16_t>(parameters_.size()); ++i) {
-    const Type& parameter = parameters_[i];
+  launch.parameter_bytes = end_of(parameters());
+  for (uint16_t i = 0; i < static_cast<uint16_t>(parameters().size()); ++i) {
+    const Type& parameter = parameters()[i];
     const auto& [tensor, bytes] = invocation.arguments[i];
-    char* slot = launch.data + parameter.offset;
-    if (parameter.kind != TypeSink::kPointer) {
-      std::memcpy(slot, bytes.data(), parameter.bytes);
+    if (parameter.kind != Type::kPointer) {
+      std::memcpy(launch.data + parameter.offset, bytes.data(), parameter.bytes);
       continue;
     }
     char* address = tensor != nullptr ? tensor->data : const_cast<char*>(bytes.data());
-    std::memcpy(slot, static_cast<const void*>(&address), sizeof address);
-    if (address == nullptr) continue;
-    const auto at = static_cast<uint16_t>(parameter.offset);
-    launch.spans[launch.span_count++] = tensor != nullptr
-                                            ? Span{address + tensor->span_begin,
-                                                   static_cast<uint64_t>(tensor->span_end - tensor->span_begin),
-                                                   i,
-                                                   at,
-                                                   tensor->read_only,
-                                                   may_hold_addresses(*tensor),
-                                                   false}
-                                            : Span{address, bytes.size(), i, at, true, true, false};
+    launch.spans[launch.span_count] = tensor != nullptr
+                                          ? Span{address + tensor->span_begin,
+                                                 static_cast<uint64_t>(tensor->span_end - tensor->span_begin),
+                                                 i,
+                                                 parameter.offset,
+                                                 tensor->read_only,
+                                                 tensor->item_bytes == 1,
+                                                 false,
+                                                 capped(tensor->bytes_before),
+                                                 capped(tensor->bytes_after)}
+                                          : Span{address, bytes.size(), i, parameter.offset, true};
+    launch.set_pointer(launch.span_count++, address);
   }
 }
 
 void Kernel::launch(const Invocation& invocation) {
   if (invocation.blocks < 1 || invocation.blocks > kMostBlocks) {
-    fail("{}: the block count is {}; it must be 1 to {}", name_, invocation.blocks, kMostBlocks);
+    fail("{}: the block count is {}; it must be 1 to {}", name(), invocation.blocks, kMostBlocks);
   }
-  if (source_.is_checked != check::is_on()) return twin().launch(invocation);
+  if (!missing_key_.empty()) fail<KernelError>("{}", missing_key_);
+  watch::Observer* observer = watch::observer();
+  if (source_.is_checked != (observer != nullptr)) return twin().launch(invocation);
+  for (size_t i = 0; observer != nullptr && i < parameters().size(); ++i) {
+    watch::require_on_host(invocation.arguments[i].tensor, name(), parameters()[i].name);
+  }
   const bool uses_gpu = invocation.device.is_cuda() && !source_.is_checked;
   count_launch(uses_gpu ? DeviceKind::Cuda : DeviceKind::Cpu);
   if (uses_gpu) return launch_on_gpu(invocation);
@@ -92,26 +95,18 @@ void Kernel::launch(const Invocation& invocation) {
   launch.chip_cores = launch.mix.cubes != 0 ? source_.chip.cube_cores : source_.chip.vector_cores / launch.mix.vectors;
   CoreFunction* program = on_cpu_.vector != nullptr ? on_cpu_.vector : on_cpu_.cube;
   std::vector<char> meeting(on_cpu_.waits_for_other_cores && can_meet(launch) ? rendezvous_bytes(launch.cores) : 0);
-  if (!meeting.empty()) {
-    launch.rendezvous = reinterpret_cast<Rendezvous*>(meeting.data());
+  if (!meeting.empty()) launch.rendezvous = reinterpret_cast<Rendezvous*>(meeting.data());
+  if (observer == nullptr) {
+    run_cores(program, launch);
+  } else {
+    observer->watch(
+        {entry_, source_.chip, launch, [&](const auto& watch_core) { run_cores(program, launch, watch_core); }});
   }
-  check::RunCores* run = launch.rendezvous != nullptr ? run_cores_together : run_cores;
-  source_.is_checked ? check::run_checked(facts_for_checker(invocation), program, launch, run) : run(program, launch);
   throw_if_raised(fault);
 }
 
-check::KernelFacts Kernel::facts_for_checker(const Invocation& invocation) const {
-  check::KernelFacts facts{name_, {}, source_.chip};
-  for (size_t i = 0; i < parameters_.size(); ++i) {
-    const TensorView* tensor = invocation.arguments[i].tensor;
-    if (tensor != nullptr && tensor->device.is_cuda()) check::refuse_gpu_tensor(name_, parameters_[i].name);
-    facts.parameters.push_back(parameters_[i].name);
-  }
-  return facts;
-}
-
 GpuCode Kernel::build_for(const GpuTarget& target) const {
-  return source_.is_checked ? twin().build_for(target) : build_for_gpu(source_, expression_, on_cpu_.mix, target);
+  return source_.is_checked ? twin().build_for(target) : build_for_gpu(source_, entry_, target);
 }
 
 const Kernel::OnGpu& Kernel::on_gpu(int index) {
@@ -122,7 +117,7 @@ const Kernel::OnGpu& Kernel::on_gpu(int index) {
   const bool ub_is_shared = ub_bytes + kEngineSharedBytes <= static_cast<unsigned>(gpu.shared_bytes_per_block);
   OnGpu built{.code = build_for({gpu.architecture, ub_is_shared}),
               .shared_bytes = kEngineSharedBytes + (ub_is_shared ? ub_bytes : 0)};
-  built.function = gpu.function(gpu.load(built.code.cubin), "toprope_run", built.shared_bytes);
+  built.function = gpu.function(gpu.load(built.code.cubin), cxx::kGpuKernel, built.shared_bytes);
   built.needs_arena = !ub_is_shared || built.code.uses_cube_memory;
   built.resident_blocks =
       std::min(gpu.resident_blocks(built.function, kBlockThreads, built.shared_bytes), Rendezvous::kMostCores);
@@ -143,23 +138,22 @@ void Kernel::launch_on_gpu(const Invocation& invocation) {
   prepare(invocation, launch);
   launch.fault = gpu.fault;
   launch.chip_cores = built.resident_blocks / launch.mix.cores();
-  launch.in_lockstep = built.code.dereferences_pointers;
 
   // Host bytes travel inside the launch where they fit.
   std::list<cuda::Scratch> copies;
   uint64_t used = launch.parameter_bytes;
   for (Span& span : std::span(launch.spans, launch.span_count)) {
-    if (invocation.arguments[span.argument].tensor != nullptr) continue;
+    if (invocation.arguments[span.argument].tensor != nullptr || span.begin == nullptr) continue;
     used = (used + 31) / 32 * 32;
     span.carried = used + span.bytes <= Launch::kDataBytes;
     if (span.carried) {
       std::memcpy(launch.data + used, span.begin, span.bytes);
       span.begin = reinterpret_cast<char*>(std::exchange(used, used + span.bytes));
     } else {
-      char* copy = copies.emplace_back(gpu, span.bytes, invocation.stream).data();
+      char* copy = copies.emplace_back(gpu, uint64_t{span.bytes}, invocation.stream).data();
       gpu.copy(copy, span.begin, span.bytes, invocation.stream);
       span.begin = copy;
-      std::memcpy(launch.data + span.parameter_at, static_cast<const void*>(&copy), sizeof copy);
+      launch.set_pointer(&span - launch.spans, copy);
     }
   }
 

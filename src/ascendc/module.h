@@ -1,5 +1,5 @@
 // The kernels of one Ascend C source. They are built for the CPU at once, which also gives their types, and for a GPU
-// at their first launch there. While the checker is on, launches go to a checking build instead. Launches from several
+// at their first launch there. While launches are watched, they go to a checking build instead. Launches from several
 // threads are safe.
 #pragma once
 
@@ -12,22 +12,13 @@
 
 #include "ascendc/launch.h"
 #include "ascendc/source.h"
-#include "check/ascendc/launch.h"
 #include "runtime/cuda/gpu.h"
 #include "runtime/tensor_view.h"
+#include "watch/observer.h"
 
 namespace toprope::ascendc {
 
-// A C++ type, as the compiler laid it out; or a field or a parameter of that type.
-struct Type {
-  std::string name;
-  TypeSink::Kind kind = TypeSink::kStruct;
-  uint32_t offset = 0;
-  uint32_t bytes = 0;
-  std::vector<Type> parts;  // a struct's fields in their order, or an array's element
-
-  bool operator==(const Type&) const = default;
-};
+using cxx::Type;
 
 // A pointer takes a tensor, or host bytes that the kernel may read, or neither for null. Anything else takes the bytes
 // of its value.
@@ -47,7 +38,6 @@ using CoreFunction = void(const Launch& launch, uint32_t core);
 
 // An entry's builds for the CPU. A kind of core that does not run it has none.
 struct CpuCode {
-  Mix mix;
   CoreFunction* vector = nullptr;
   CoreFunction* cube = nullptr;
   bool waits_for_other_cores = false;
@@ -57,10 +47,10 @@ class Kernel {
  public:
   static constexpr int64_t kMostBlocks = 65535;
 
-  Kernel(const Source& source, std::string name, std::string expression, std::vector<Type> parameters, CpuCode on_cpu);
+  Kernel(const Source& source, cxx::Entry entry, uint64_t tiling_key, CpuCode on_cpu);
 
-  const std::string& name() const { return name_; }
-  const std::vector<Type>& parameters() const { return parameters_; }
+  const std::string& name() const { return entry_.name; }
+  const std::vector<Type>& parameters() const { return entry_.parameters; }
 
   // On the CPU this returns when the kernel is done; on a GPU, once it is queued.
   void launch(const Invocation& invocation);
@@ -81,14 +71,12 @@ class Kernel {
   };
 
   void prepare(const Invocation& invocation, Launch& launch) const;
-  check::KernelFacts facts_for_checker(const Invocation& invocation) const;
   void launch_on_gpu(const Invocation& invocation);
   const OnGpu& on_gpu(int index);
 
   const Source& source_;
-  std::string name_;
-  std::string expression_;
-  std::vector<Type> parameters_;
+  cxx::Entry entry_;
+  std::string missing_key_;  // why no launch can work, if its source lacks the tiling key
   CpuCode on_cpu_;
   std::mutex gpus_mutex_;
   std::map<int, OnGpu> gpus_;

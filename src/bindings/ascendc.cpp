@@ -8,6 +8,7 @@
 
 #include "bindings/capture.h"
 #include "bindings/launch_scope.h"
+#include "bindings/storage.h"
 #include "bindings/tensor.h"
 #include "bindings/values.h"
 #include "support/text.h"
@@ -52,6 +53,7 @@ Argument read_pointer(const Type& parameter, nb::handle value, TensorReader& rea
   }
   if (!view.contiguous)
     fail("`{}` is not contiguous; a kernel sees only its address, so pass a contiguous copy", parameter.name);
+  find_storage(value, parameter.name.c_str(), view);
   return {&view};
 }
 
@@ -74,7 +76,7 @@ void launch(const Launcher& launcher, const nb::args& values) {
   try {
     for (size_t i = 0; i < parameters.size(); ++i) {
       const Type& parameter = parameters[i];
-      if (parameter.kind == ascendc::TypeSink::kPointer) {
+      if (parameter.kind == ascendc::Type::kPointer) {
         arguments[i] = read_pointer(parameter, values[i], reader, views.of[i]);
       } else {
         encode(parameter, values[i], parameter.name, encoded + parameter.offset);
@@ -145,11 +147,10 @@ void bind_ascendc(nb::module_& parent) {
       .def(
           "compile_for_gpu",
           [](const Kernel& self, const std::string& architecture, bool ub_is_shared) {
-            const ascendc::GpuCode code = self.build_for({architecture, ub_is_shared});
-            return nb::make_tuple(nb::bytes(code.cubin.data(), code.cubin.size()), code.dereferences_pointers);
+            const std::string cubin = self.build_for({architecture, ub_is_shared}).cubin;
+            return nb::bytes(cubin.data(), cubin.size());
           },
-          "architecture"_a = "sm_90a", "ub_is_shared"_a = true,
-          "Needs NVRTC but no GPU. Returns the cubin, and whether the kernel must run in lockstep.");
+          "architecture"_a = "sm_90a", "ub_is_shared"_a = true, "Needs ptxas but no GPU. Returns the cubin.");
   bind_module(module);
 }
 

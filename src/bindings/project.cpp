@@ -7,6 +7,7 @@
 
 #include "bindings/capture.h"
 #include "bindings/launch_scope.h"
+#include "bindings/storage.h"
 #include "bindings/tensor.h"
 #include "project/operator.h"
 #include "project/program.h"
@@ -162,6 +163,7 @@ class Caller {
       if (!may_copy) fail("`{}` is written to, so it must be contiguous", parameter.name);
       return read_tensor(parameter, bound_.contiguous(value), false);
     }
+    find_storage(value, parameter.name.c_str(), operand.view);
     operand.type = project::data_type_of(operand.view.dtype);
     return operand;
   }

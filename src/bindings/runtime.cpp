@@ -7,8 +7,10 @@
 
 #include "bindings/tensor.h"
 #include "check/session.h"
+#include "jit/clang.h"
 #include "jit/host_compiler.h"
 #include "jit/nvrtc.h"
+#include "jit/ptxas.h"
 #include "runtime/chip.h"
 #include "runtime/cuda/gpu.h"
 #include "runtime/stats.h"
@@ -69,6 +71,8 @@ void bind_runtime(nb::module_& module) {
 
   module.def("host_compiler_path", jit::host_compiler_path);
   module.def("nvrtc_path", jit::nvrtc_path);
+  module.def("clang_version", jit::clang_version);
+  module.def("ptxas_path", [] { return jit::cuda_tools().ptxas; });
   module.def("describe_gpu", [](int index) {
     const cuda::Gpu& gpu = cuda::Gpu::get(index);
     return fmt::format("{} ({}, {} multiprocessors, {} KiB of shared memory a block)", gpu.name, gpu.architecture,

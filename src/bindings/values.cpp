@@ -12,7 +12,6 @@ namespace toprope::bindings {
 namespace {
 
 using ascendc::Type;
-using ascendc::TypeSink;
 
 [[noreturn]] void refuse(const std::string& name, const std::string& wanted, nb::handle value) {
   PyErr_Clear();
@@ -33,8 +32,8 @@ T get(const char* source) {
 }
 
 void encode_integer(const Type& type, nb::handle value, const std::string& name, char* target) {
-  const bool is_signed = type.kind == TypeSink::kSigned;
-  const uint64_t highest = type.kind == TypeSink::kBool ? 1 : ~0UL >> (64 - 8 * type.bytes + (is_signed ? 1 : 0));
+  const bool is_signed = type.kind == Type::kSigned;
+  const uint64_t highest = type.kind == Type::kBool ? 1 : ~0UL >> (64 - 8 * type.bytes + (is_signed ? 1 : 0));
   const int64_t lowest = is_signed ? static_cast<int64_t>(~highest) : 0;
   const nb::object whole = nb::steal(PyNumber_Index(value.ptr()));
   const uint64_t bits = !whole.is_valid() ? 0
@@ -49,7 +48,7 @@ void encode_integer(const Type& type, nb::handle value, const std::string& name,
 void encode_float(const Type& type, nb::handle value, const std::string& name, char* target) {
   const double number = PyFloat_AsDouble(value.ptr());
   if (PyErr_Occurred() != nullptr) refuse(name, "a number", value);
-  if (type.kind == TypeSink::kBFloat) return put(target, BFloat16(number));
+  if (type.kind == Type::kBFloat) return put(target, BFloat16(number));
   if (type.bytes == 2) return put(target, Half(number));
   type.bytes == 4 ? put(target, static_cast<float>(number)) : put(target, number);
 }
@@ -94,28 +93,28 @@ void encode_struct(const Type& type, nb::handle value, const std::string& name, 
 
 void encode(const Type& type, nb::handle value, const std::string& name, char* target) {
   switch (type.kind) {
-    case TypeSink::kFloat:
-    case TypeSink::kBFloat: return encode_float(type, value, name, target);
-    case TypeSink::kArray: return encode_array(type, value, name, target);
-    case TypeSink::kStruct: return encode_struct(type, value, name, target);
+    case Type::kFloat:
+    case Type::kBFloat: return encode_float(type, value, name, target);
+    case Type::kArray: return encode_array(type, value, name, target);
+    case Type::kStruct: return encode_struct(type, value, name, target);
     default: return encode_integer(type, value, name, target);
   }
 }
 
 nb::object decode(const Type& type, const char* source) {
   switch (type.kind) {
-    case TypeSink::kBFloat: return nb::float_(static_cast<float>(get<BFloat16>(source)));
-    case TypeSink::kFloat:
+    case Type::kBFloat: return nb::float_(static_cast<float>(get<BFloat16>(source)));
+    case Type::kFloat:
       return nb::float_(type.bytes == 8   ? get<double>(source)
                         : type.bytes == 4 ? get<float>(source)
                                           : static_cast<float>(get<Half>(source)));
-    case TypeSink::kArray: {
+    case Type::kArray: {
       nb::list items;
       for (uint32_t at = 0; at < type.bytes; at += type.parts[0].bytes)
         items.append(decode(type.parts[0], source + at));
       return items;
     }
-    case TypeSink::kStruct: {
+    case Type::kStruct: {
       nb::dict fields;
       for (const Type& field : type.parts) fields[field.name.c_str()] = decode(field, source + field.offset);
       return fields;
@@ -124,7 +123,7 @@ nb::object decode(const Type& type, const char* source) {
       uint64_t bits = 0;
       std::memcpy(&bits, source, type.bytes);
       const uint32_t spare = 64 - 8 * type.bytes;
-      return type.kind == TypeSink::kSigned ? nb::int_(static_cast<int64_t>(bits << spare) >> spare) : nb::int_(bits);
+      return type.kind == Type::kSigned ? nb::int_(static_cast<int64_t>(bits << spare) >> spare) : nb::int_(bits);
     }
   }
 }

@@ -3,11 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cstring>
 #include <set>
 
+#include "check/ascendc/launch.h"
 #include "check/finding.h"
+#include "check/tile/program_checker.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -27,7 +28,18 @@ struct Session {
 
 std::mutex mutex;
 Session session;
-std::atomic<bool> is_checking = !session.log.empty();
+
+class Checker final : public watch::Observer {
+ public:
+  Checker() { follow_settings(); }
+
+  void follow_settings() { watch::set_observer(session.log.empty() ? nullptr : this); }
+
+  void watch(const watch::ExplicitLaunch& launch) override { run_checked(launch); }
+  std::unique_ptr<watch::ProgramObserver> attach(const watch::ProgramFacts& program) override {
+    return std::make_unique<ProgramChecker>(program);
+  }
+} checker;
 
 // In one write, so that the lines of several processes do not mix.
 void append(const std::string& path, const std::string& line) {
@@ -42,12 +54,10 @@ void append(const std::string& path, const std::string& line) {
 
 }  // namespace
 
-bool is_on() { return is_checking.load(std::memory_order_relaxed); }
-
 void reread_settings() {
   const std::lock_guard lock(mutex);
   session = {};
-  is_checking = !session.log.empty();
+  checker.follow_settings();
 }
 
 Options options_for(const void* kernel) {
@@ -64,11 +74,6 @@ void log_launch(const std::string& kernel, const Findings& findings, const std::
   }
   append(session.log, fmt::format("{{\"kernel\":{},\"findings\":[{}],\"gap\":{},\"trace\":{}}}\n", json_string(kernel),
                                   join(fresh, ","), json_string(findings.gap()), trace.empty() ? "null" : trace));
-}
-
-void refuse_gpu_tensor(const std::string& kernel, const std::string& parameter) {
-  fail("{}: `{}` is on a GPU, but the checker runs on the CPU; pass CPU tensors, or set TOPROPE_DEVICE=cpu", kernel,
-       parameter);
 }
 
 }  // namespace toprope::check

@@ -12,8 +12,6 @@ namespace toprope::check {
 
 class Findings;
 
-bool is_on();
-
 // Takes the settings from the environment again, and starts afresh.
 void reread_settings();
 
@@ -27,8 +25,5 @@ Options options_for(const void* kernel);
 
 // Logs a launch, with those of its findings that this process has not logged yet. `trace` is JSON, or empty.
 void log_launch(const std::string& kernel, const Findings& findings, const std::string& trace = "");
-
-// The checker reads a kernel's memory itself.
-[[noreturn]] void refuse_gpu_tensor(const std::string& kernel, const std::string& parameter);
 
 }  // namespace toprope::check

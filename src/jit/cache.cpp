@@ -21,6 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kDigestLength = 16;
+constexpr std::string_view kAbsent = "----------------";  // in place of a digest
 
 // Sweeps delete files, so they get a folder of their own below whichever one the user names.
 std::string cache_folder() {
@@ -98,6 +99,12 @@ void make_room(const std::string& folder, uint64_t incoming, uint64_t limit) {
   }
 }
 
+bool is_unchanged(const std::string& path, std::string_view noted) {
+  if (noted == kAbsent) return access(path.c_str(), F_OK) != 0;
+  const auto text = read_file(path);
+  return text && noted == digest(*text);
+}
+
 // A manifest is the digest of what follows it: the key, the product's digest, and for each input its digest, its
 // path and a zero byte.
 std::optional<Product> load(const std::string& folder, const std::string& manifest_path, const std::string& key) {
@@ -108,8 +115,7 @@ std::optional<Product> load(const std::string& folder, const std::string& manife
   rest.remove_prefix(key.size());
   const std::string_view product_digest = rest.substr(0, kDigestLength);
   for (const std::string_view input : split(rest.substr(kDigestLength), '\0')) {
-    const auto text = read_file(std::string(input.substr(kDigestLength)));
-    if (!text || !input.starts_with(digest(*text))) return std::nullopt;
+    if (!is_unchanged(std::string(input.substr(kDigestLength)), input.substr(0, kDigestLength))) return std::nullopt;
   }
   const std::string file = fmt::format("{}/{}.bin", folder, product_digest);
   mark_used(file);
@@ -129,6 +135,7 @@ std::string describe(const Build& build, const std::string& key, fs::file_time_t
     if (!text || (saved > started && saved <= fs::file_time_type::clock::now())) return "";
     body += digest(*text) + input + '\0';
   }
+  for (const std::string& path : build.absent) body.append(kAbsent).append(path) += '\0';
   return digest(body) + body;
 }
 

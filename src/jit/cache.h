@@ -1,9 +1,9 @@
 // The per-user disk cache of compiled kernels.
 //
 // An entry is two files: the product, named by its own hash, and a manifest, named by the hash of the key, which
-// holds the whole key, the product's name and the hash of every file that the build read. Each is published by a
-// rename and verified on load, so a damaged or stale entry is only ever a miss. Past the size limit the least
-// recently used files go. A folder that cannot be written costs time, never a result.
+// holds the whole key, the product's name and the hash of every file that the build read or looked for. Each is
+// published by a rename and verified on load, so a damaged or stale entry is only ever a miss. Past the size limit the
+// least recently used files go. A folder that cannot be written costs time, never a result.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,7 @@ namespace toprope::jit {
 struct Build {
   std::string product;
   std::vector<std::string> inputs;  // files that were read and that the key does not cover
+  std::vector<std::string> absent;  // paths at which a new file would change the product
 };
 
 struct Product {

@@ -14,16 +14,12 @@ namespace {
 constexpr size_t kLongestLog = 6000;
 constexpr auto kNowhere = std::string_view::npos;
 
-// The place that a line of the log is about: "file:12:3: ..." from a host compiler, "file(12): ..." from NVRTC, or
-// NVRTC's "... at line 12 of file".
+// The place that a line of the log is about, as in "file:12:3: ...".
 std::optional<SourceLine> place_of(std::string_view text) {
-  if (const size_t at = text.rfind(" at line "); at != kNowhere && text.find(" of ", at) != kNowhere) {
-    return SourceLine{std::string(text.substr(text.find(" of ", at) + 4)), std::atoi(text.data() + at + 9)};
-  }
   if (text.starts_with(' ') || text.starts_with("In file included")) return std::nullopt;
-  for (size_t at = text.find_first_of(":("); at != kNowhere; at = text.find_first_of(":(", at + 1)) {
+  for (size_t at = text.find(':'); at != kNowhere; at = text.find(':', at + 1)) {
     const size_t end = text.find_first_not_of("0123456789", at + 1);
-    if (end != kNowhere && end > at + 1 && text.substr(end).starts_with(text[at] == ':' ? ":" : "):")) {
+    if (end != kNowhere && end > at + 1 && text[end] == ':') {
       return SourceLine{std::string(text.substr(0, at)), std::atoi(text.data() + at + 1)};
     }
   }

@@ -17,19 +17,9 @@ namespace toprope::jit {
 namespace {
 
 Flags default_flags() {
-  return {"-std=c++20",
-          "-O2",
-          "-march=" + environment("TOPROPE_CPU", "native"),
-          "-ffp-contract=off",
-          "-fno-math-errno",
-          "-fno-trapping-math",
-          "-fno-strict-aliasing",
-          "-fwrapv",
-          "-fPIC",
-          "-fvisibility=hidden",
-          "-fdiagnostics-color=never",
-          "-w",
-          "-I" + include_folder()};
+  Flags flags = language_flags();
+  flags.insert(flags.end(), {"-O2", processor_flag(), "-fdiagnostics-color=never", "-w"});
+  return flags;
 }
 
 // What -march=native depends on.
@@ -57,23 +47,6 @@ std::string run_compiler(const Flags& flags, const Flags& files, const std::stri
   if (product && !compiler.has_failed) return std::move(*product);
   if (!compiler.output.empty()) fail_compile(compiler.output, author);
   fail("{} wrote neither {} nor a reason; if that disk is full, set TMPDIR to another", command[0], output);
-}
-
-// The prerequisites of a Makefile rule whose target is one word.
-std::vector<std::string> prerequisites(const std::string& rule) {
-  std::vector<std::string> words(1);
-  for (size_t at = rule.find(':') + 1; at < rule.size(); ++at) {
-    const std::string_view pair = std::string_view(rule).substr(at, 2);
-    if (pair == "\\ " || pair == "\\\t" || pair == "\\#" || pair == "$$") {
-      words.back() += rule[++at];
-    } else if (rule[at] != ' ' && rule[at] != '\n' && pair != "\\\n") {
-      words.back() += rule[at];
-    } else if (!words.back().empty()) {
-      words.emplace_back();
-    }
-  }
-  std::erase(words, "");
-  return words;
 }
 
 // Lets Ctrl-C stop the code of the loaded object with this path.
@@ -115,26 +88,18 @@ std::string host_identity() {
               "\n");
 }
 
-Preprocessed preprocess(const std::string& source, const Flags& flags) {
-  const TemporaryFolder folder;
-  const std::string main = folder / "main.cpp";
-  write_file(main, source);
-  // With -M the caller wants only the inputs, and GCC refuses both options at once.
-  const char* listing = std::find(flags.begin(), flags.end(), "-M") != flags.end() ? "-M" : "-MD";
-  const Flags files{"-E", listing, "-MT", "main", "-MF", folder / "main.d", main};
-  Preprocessed result{run_compiler(flags, files, folder / "main.ii", Author::User),
-                      prerequisites(read_file(folder / "main.d").value_or(""))};
-  std::erase_if(result.inputs, [&](const std::string& input) {
-    return input.ends_with(main.substr(main.rfind("/toprope-"))) || input.starts_with(include_folder() + '/');
-  });
-  return result;
+Flags language_flags() {
+  return {"-std=c++20",           "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math",
+          "-fno-strict-aliasing", "-fwrapv",           "-fPIC",           "-fvisibility=hidden",
+          "-I" + include_folder()};
 }
 
-std::string compile_host(const std::string& source, SourceKind kind, const Flags& flags, Author author) {
+std::string processor_flag() { return "-march=" + environment("TOPROPE_CPU", "native"); }
+
+std::string compile_host(const std::string& source, const Flags& flags, Author author) {
   const TemporaryFolder folder;
-  const std::string main = folder / (kind == SourceKind::Plain ? "kernel.cpp" : "kernel.ii");
-  write_file(main, source);
-  return run_compiler(flags, {"-pipe", "-shared", main}, folder / "kernel.so", author);
+  write_file(folder / "kernel.cpp", source);
+  return run_compiler(flags, {"-pipe", "-shared", folder / "kernel.cpp"}, folder / "kernel.so", author);
 }
 
 std::string link_host(const std::vector<std::string>& objects, const Flags& flags) {
@@ -151,7 +116,7 @@ HostModule load_host(const std::string& source, const Flags& flags) {
     // Generated code needs no libstdc++, and leaving it out shortens the link.
     Flags all = flags;
     all.insert(all.end(), {"-fno-exceptions", "-fno-rtti", "-nodefaultlibs", "-lm", "-lc", "-lgcc"});
-    return Build{compile_host(source, SourceKind::Plain, all, Author::Toprope)};
+    return Build{compile_host(source, all, Author::Toprope)};
   }));
 }
 

@@ -36,22 +36,15 @@ class HostModule {
 // multiply-add, no strict aliasing, wrapping integers, hidden symbols), so entry points need TOPROPE_EXPORT.
 HostModule load_host(const std::string& source, const Flags& flags = {});
 
-// The steps of load_host, for sources that are rewritten between preprocessing and compiling.
-
-struct Preprocessed {
-  std::string text;                 // with line markers
-  std::vector<std::string> inputs;  // every file that it came from
-};
-
-Preprocessed preprocess(const std::string& source, const Flags& flags);
-
-enum class SourceKind { Plain, Preprocessed };
-
-// Returns a shared object.
-std::string compile_host(const std::string& source, SourceKind kind, const Flags& flags, Author author);
+// Returns a shared object, or an object if `flags` say so.
+std::string compile_host(const std::string& source, const Flags& flags, Author author);
 
 // Returns an executable, or a shared object if `flags` say so. `objects` are files' bytes.
 std::string link_host(const std::vector<std::string>& objects, const Flags& flags);
+
+// How any compiler is to read C++ for Toprope, and for which processor it is to build.
+Flags language_flags();
+std::string processor_flag();
 
 // The compiler, its default flags, the processor and the device headers, for cache keys.
 std::string host_identity();

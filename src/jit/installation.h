@@ -11,6 +11,9 @@ const std::string& library_path();
 // The device headers.
 const std::string& include_folder();
 
+// Of the headers for users' host code.
+inline std::string host_include_folder() { return include_folder() + "/host"; }
+
 // Changes whenever a device header does; part of every cache key.
 const std::string& headers_digest();
 

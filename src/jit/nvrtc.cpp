@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "jit/cache.h"
+#include "jit/diagnostics.h"
 #include "jit/installation.h"
 #include "support/shared_library.h"
 #include "support/text.h"
@@ -24,8 +25,6 @@ struct Nvrtc {
   int (*destroy)(Program*) = library["nvrtcDestroyProgram"];
   GetSize log_size = library["nvrtcGetProgramLogSize"];
   GetBytes log = library["nvrtcGetProgramLog"];
-  GetSize ptx_size = library["nvrtcGetPTXSize"];
-  GetBytes ptx = library["nvrtcGetPTX"];
   GetSize cubin_size = library["nvrtcGetCUBINSize"];
   GetBytes cubin = library["nvrtcGetCUBIN"];
 };
@@ -54,6 +53,31 @@ std::vector<std::string> search_folders() {
   return folders;
 }
 
+std::string nvrtc_identity() {
+  return join({file_identity(nvrtc_path()), join(default_options(), " "), headers_digest(), ""}, "\n");
+}
+
+std::string compile_cuda(const std::string& source, const std::string& architecture,
+                         const std::vector<std::string>& options) {
+  static const Nvrtc nvrtc;
+  std::vector<std::string> all = default_options();
+  all.push_back("-arch=" + architecture);
+  all.insert(all.end(), options.begin(), options.end());
+  std::vector<const char*> words;
+  words.reserve(all.size());
+  for (const std::string& option : all) words.push_back(option.c_str());
+
+  Program program = nullptr;
+  if (nvrtc.create(&program, source.c_str(), "<kernel>", 0, nullptr, nullptr) != 0) fail("NVRTC is out of memory");
+  const std::unique_ptr<Program, decltype(nvrtc.destroy)> owner(&program, nvrtc.destroy);
+  if (nvrtc.compile(program, static_cast<int>(words.size()), words.data()) != 0) {
+    std::string log = fetch(program, nvrtc.log_size, nvrtc.log);
+    std::erase(log, '\0');
+    fail_compile(log, Author::Toprope);
+  }
+  return fetch(program, nvrtc.cubin_size, nvrtc.cubin);
+}
+
 }  // namespace
 
 const std::string& nvrtc_path() {
@@ -72,35 +96,10 @@ const std::string& nvrtc_path() {
   return path;
 }
 
-std::string nvrtc_identity() {
-  return join({file_identity(nvrtc_path()), join(default_options(), " "), headers_digest(), ""}, "\n");
-}
-
-CudaCode compile_cuda(const std::string& source, const std::string& architecture,
-                      const std::vector<std::string>& options, Author author) {
-  static const Nvrtc nvrtc;
-  std::vector<std::string> all = default_options();
-  all.push_back("-arch=" + architecture);
-  all.insert(all.end(), options.begin(), options.end());
-  std::vector<const char*> words;
-  words.reserve(all.size());
-  for (const std::string& option : all) words.push_back(option.c_str());
-
-  Program program = nullptr;
-  if (nvrtc.create(&program, source.c_str(), "<kernel>", 0, nullptr, nullptr) != 0) fail("NVRTC is out of memory");
-  const std::unique_ptr<Program, decltype(nvrtc.destroy)> owner(&program, nvrtc.destroy);
-  if (nvrtc.compile(program, static_cast<int>(words.size()), words.data()) != 0) {
-    std::string log = fetch(program, nvrtc.log_size, nvrtc.log);
-    std::erase(log, '\0');
-    fail_compile(log, author);
-  }
-  return {fetch(program, nvrtc.ptx_size, nvrtc.ptx), fetch(program, nvrtc.cubin_size, nvrtc.cubin)};
-}
-
 std::string load_cubin(const std::string& source, const std::string& architecture,
                        const std::vector<std::string>& options) {
   const std::string key = nvrtc_identity() + architecture + '\n' + join(options, "\n") + '\n' + source;
-  return cached(key, [&] { return Build{compile_cuda(source, architecture, options, Author::Toprope).cubin}; }).bytes;
+  return cached(key, [&] { return Build{compile_cuda(source, architecture, options)}; }).bytes;
 }
 
 }  // namespace toprope::jit

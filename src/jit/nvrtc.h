@@ -6,26 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "jit/diagnostics.h"
-
 namespace toprope::jit {
 
 // The cubin for generated source that includes only device headers, from the cache if it is there. `architecture`
 // is a name such as "sm_90a". Functions are device functions by default, and multiply-adds are not fused.
 std::string load_cubin(const std::string& source, const std::string& architecture,
                        const std::vector<std::string>& options = {});
-
-struct CudaCode {
-  std::string ptx;
-  std::string cubin;
-};
-
-// The uncached step of load_cubin.
-CudaCode compile_cuda(const std::string& source, const std::string& architecture,
-                      const std::vector<std::string>& options, Author author);
-
-// NVRTC's build and the device headers, for cache keys.
-std::string nvrtc_identity();
 
 // Throws an Error that says how to get it.
 const std::string& nvrtc_path();

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "project/launch_stubs.h"
 #include "project/names.h"
 #include "support/text.h"
 
@@ -30,7 +29,7 @@ class Writer {
  public:
   Writer(const Definition& definition, const Origin& folder, AclnnSource& source)
       : definition_(definition),
-        entry_(fmt::format("{{{}, {}}}", origin_literal(folder), string_literal(definition.name))),
+        entry_(fmt::format("{{{}, {}}}", folder.literal(), string_literal(definition.name))),
         header_(source.headers[fmt::format("aclnn_{}.h", snake_case(definition.name))]),
         definitions_(source.definitions) {
     if (!header_.empty())

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "project/host_sources.h"
 #include "project/names.h"
 #include "project/objects.h"
 #include "project/user_code.h"
@@ -54,12 +55,9 @@ host::Registry build_host_code(const Origin& folder, const std::vector<std::stri
       const std::string text = "#include \"toprope/operator_library.h\"\n";
       return cached_object(text, [&] { return jit::Build{compile_generated(text)}; });
     }
-    jit::Flags flags = host_flags(folder);
-    flags.insert(flags.end(), {"-DOP_TILING_LIB", "-include", sources[i]});
-    return cached_object(join(flags, "\n"), [&]() -> jit::Build {
-      const jit::Preprocessed source = jit::preprocess("", flags);
-      return {compile_object(source.text, {"-O0", "-fsanitize=integer-divide-by-zero,null"}), source.inputs};
-    });
+    const Origin source = folder.with_path(sources[i]);
+    return cached_object("operator\n" + source.words() + join(host_flags(source), "\n"),
+                         [&] { return compile_operator_source(source); });
   });
   const jit::HostModule library(link(objects, {"-shared", "-Wl,--no-undefined"}));
   return library.get<host::Registry()>("toprope_registry")();

@@ -6,8 +6,8 @@
 #include <set>
 #include <thread>
 
+#include "jit/clang.h"
 #include "jit/installation.h"
-#include "project/launch_stubs.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -15,9 +15,9 @@ namespace toprope::project {
 namespace {
 
 std::string identity() {
-  return join(
-      {jit::host_identity(), jit::file_identity(jit::library_path()), ascendc::is_debugging() ? "debug" : "", ""},
-      "\n");
+  return join({jit::host_identity(), jit::clang_identity(), jit::file_identity(jit::library_path()),
+               ascendc::is_debugging() ? "debug" : "", ""},
+              "\n");
 }
 
 // What the linker's log says that nothing defines, in the user's terms.
@@ -28,8 +28,9 @@ std::vector<std::string> missing_names(std::string_view log) {
     const size_t at = line.find(kPhrase);
     if (at == std::string_view::npos) continue;
     const std::string_view name = line.substr(at + kPhrase.size(), line.rfind('\'') - at - kPhrase.size());
-    names.insert(name.starts_with(kEntrySymbol) ? fmt::format("the kernel `{}`", name.substr(kEntrySymbol.size()))
-                                                : fmt::format("`{}`", name));
+    names.insert(name.starts_with(std::string_view(cxx::kEntrySymbol))
+                     ? fmt::format("the kernel `{}`", name.substr(std::string_view(cxx::kEntrySymbol).size()))
+                     : fmt::format("`{}`", name));
   }
   return {names.begin(), names.end()};
 }
@@ -52,27 +53,17 @@ std::string libraries_identity(const jit::Flags& flags) {
 
 }  // namespace
 
+// Where both halves have a header, the host's comes first.
 jit::Flags host_flags(const Origin& origin) {
   jit::Flags flags;
   for (const std::string& folder : origin.include_dirs) flags.push_back("-I" + folder);
   flags.push_back("-I" + jit::host_include_folder());
-  // Enough of the kernel's own for its classes to parse. Sources tell the two halves apart by __CCE_AICORE__.
-  const jit::Flags kernels = ascendc::preprocessor_flags({.defines = origin.defines});
-  std::ranges::copy_if(kernels, std::back_inserter(flags), [](const std::string& flag) {
-    return (flag.starts_with("-D") || flag.starts_with("-I")) && !flag.starts_with("-D__CCE_AICORE__");
-  });
+  std::ranges::copy(ascendc::shared_flags(origin.kernels()), std::back_inserter(flags));
   return flags;
 }
 
-std::string compile_object(const std::string& preprocessed, jit::Flags flags) {
-  flags.insert(flags.end(), {"-c", "-fpermissive"});
-  if (ascendc::is_debugging()) flags.insert(flags.end(), {"-O0", "-g"});
-  return jit::compile_host(preprocessed, jit::SourceKind::Preprocessed, flags, jit::Author::User);
-}
-
 std::string compile_generated(const std::string& text) {
-  return jit::compile_host(text, jit::SourceKind::Plain, {"-c", "-O0", "-I" + jit::host_include_folder()},
-                           jit::Author::Toprope);
+  return jit::compile_host(text, {"-c", "-O0", "-I" + jit::host_include_folder()}, jit::Author::Toprope);
 }
 
 std::string cached_object(const std::string& recipe, const std::function<jit::Build()>& build) {

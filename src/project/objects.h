@@ -1,16 +1,12 @@
 // Compiles and links users' host code, through the cache.
 #pragma once
 
-#include "jit/stand_ins.h"
 #include "project/origin.h"
 
 namespace toprope::project {
 
-// The user's options, and then the folders of the host and the kernel headers.
+// The user's options, and enough of the kernels' own for their classes to parse.
 jit::Flags host_flags(const Origin& origin);
-
-// TOPROPE_DEBUG overrides the -O level in `flags`.
-std::string compile_object(const std::string& preprocessed, jit::Flags flags);
 
 // Source of our own that includes host headers.
 std::string compile_generated(const std::string& text);

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <list>
 
-#include "acl/platform.h"
+#include "project/platform.h"
 #include "project/user_code.h"
 
 namespace toprope::project {
@@ -113,7 +113,7 @@ const Operator::Platform& Operator::platform_on(Device device) {
   const std::lock_guard lock(mutex_);
   const int index = device.is_cuda() ? device.index : -1;
   if (const auto known = platforms_.find(index); known != platforms_.end()) return known->second;
-  Platform platform{acl::platform_on(device)};
+  Platform platform{project::platform_on(device)};
   if (definition_.functions.parse != nullptr) {
     platform.compile_info = definition_.functions.new_compile_info();
     host::OperatorCall call{

@@ -1,8 +1,8 @@
 #include "project/operator_kernels.h"
 
+#include <algorithm>
 #include <set>
 
-#include "ascendc/tokens.h"
 #include "jit/installation.h"
 #include "project/names.h"
 #include "support/text.h"
@@ -10,29 +10,14 @@
 namespace toprope::project {
 namespace {
 
-// The spelling of `void NAME(` in the file, or an empty string.
-std::string entry_in(const std::string& path, const std::string& name) {
-  const std::string text = read_file(path).value_or("");
-  const ascendc::Tokens tokens(text);
-  for (size_t at = 0; at < tokens.size(); ++at) {
-    if (tokens[at - 1] == "void" && tokens[at + 1] == "(" && is_same_name(tokens[at].text, name))
-      return std::string(tokens[at].text);
-  }
-  return "";
-}
-
-const std::string& kernel_file(const Definition& definition, const std::string& entry) {
-  const std::vector<std::string>& files = definition.kernel_files;
+// The file that is named after the operator, or else all.
+std::vector<std::string> candidate_files(const Definition& definition) {
   const std::string& stem = definition.file.empty() ? definition.name : definition.file;
-  for (const std::string& path : files) {
+  for (const std::string& path : definition.kernel_files) {
     const size_t start = path.rfind('/') + 1;
-    if (is_same_name(path.substr(start, path.rfind('.') - start), stem)) return path;
+    if (is_same_name(path.substr(start, path.rfind('.') - start), stem)) return {path};
   }
-  for (const std::string& path : files) {
-    if (files.size() == 1 || !entry_in(path, entry).empty()) return path;
-  }
-  fail_at<CompileError>(definition.where, "{} has no kernel file; it would be op_kernel/{}.cpp", definition.name,
-                        snake_case(stem));
+  return definition.kernel_files;
 }
 
 // The kernel's own headers declare the libraries' structs.
@@ -65,7 +50,7 @@ ascendc::Source source_of(const Definition& definition, const std::string& path,
       .path = path, .defines = definition.origin.defines, .include_dirs = definition.origin.include_dirs};
   const size_t slash = path.rfind('/');
   source.include_dirs.insert(source.include_dirs.begin(), path.substr(0, slash));
-  source.text = prelude(definition, key) + fmt::format("#include <{}>\n", path.substr(slash + 1));
+  source.prelude = prelude(definition, key);
   source.defines.emplace("TILING_KEY_VAR", fmt::format("{}UL", key));
   const Element* element = signature.data();
   for (const auto* parameters : {&definition.inputs, &definition.outputs}) {
@@ -88,21 +73,29 @@ ascendc::Kernel& OperatorKernels::get(const Signature& signature, uint64_t key,
   Variant& variant = variants_[{signature, key}];
   if (variant.kernel != nullptr) return *variant.kernel;
 
-  std::string entry = definition_.entry.empty() ? snake_case(definition_.name) : definition_.entry;
-  const std::string& path = kernel_file(definition_, entry);
-  ascendc::Source source = source_of(definition_, path, signature, key);
-  if (declared != nullptr) {
-    const std::string spelled = entry_in(path, entry);
-    entry = source.instances.emplace_back((spelled.empty() ? entry : spelled) + template_arguments(*declared, key));
+  const std::string entry = definition_.entry.empty() ? snake_case(definition_.name) : definition_.entry;
+  const std::string arguments = declared != nullptr ? template_arguments(*declared, key) : "";
+  const std::vector<std::string> files = candidate_files(definition_);
+  std::vector<std::string> others;
+  for (const std::string& path : files) {
+    ascendc::Source source = source_of(definition_, path, signature, key);
+    if (declared != nullptr) source.instances = {entry + arguments};
+    variant.module = std::make_unique<ascendc::Module>(source);
+    for (const std::string& spelled : std::vector(variant.module->templates)) {
+      if (!is_same_name(spelled, entry) || (spelled == entry && declared != nullptr)) continue;
+      if (declared == nullptr) {
+        fail_at<CompileError>({path, 1}, "`{}` is a template, which needs a key from GET_TPL_TILING_KEY", spelled);
+      }
+      source.instances = {spelled + arguments};
+      variant.module = std::make_unique<ascendc::Module>(source);
+    }
+    for (ascendc::Kernel& kernel : variant.module->kernels) {
+      if (is_same_name(kernel.name().substr(0, kernel.name().find('<')), entry)) return *(variant.kernel = &kernel);
+      others.push_back('`' + kernel.name() + '`');
+    }
   }
-  variant.module = std::make_unique<ascendc::Module>(source);
-  std::deque<ascendc::Kernel>& kernels = variant.module->kernels;
-  for (ascendc::Kernel& kernel : kernels) {
-    if (kernels.size() == 1 || is_same_name(kernel.name(), entry)) return *(variant.kernel = &kernel);
-  }
-  fail_at<CompileError>(
-      {path, 1}, "there is no entry `{}` here{}", entry,
-      variant.module->templates.empty() ? "" : "; a template entry needs a key from GET_TPL_TILING_KEY");
+  fail_at<CompileError>(definition_.where, "{} has no kernel: no entry is named `{}` in {}{}", definition_.name, entry,
+                        join(files, " or "), others.empty() ? "" : ", only " + join(others, ", "));
 }
 
 std::vector<ascendc::Kernel*> OperatorKernels::built() {

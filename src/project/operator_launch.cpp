@@ -54,8 +54,6 @@ std::string list_descriptor(const Operands& items) {
   }
   words[0] = words.size() * sizeof(uint64_t);
   for (const Operand& item : items) words.push_back(reinterpret_cast<uint64_t>(item.view.data));
-  // Staged copies can lie too low for bounds.h to take their addresses for such; every low address follows this one.
-  words.push_back(UINT64_MAX);
   return bytes_of(words.data(), words.size());
 }
 
@@ -109,7 +107,7 @@ void Operator::run(const Plan& plan, Call call, TensorView* workspace) const {
   arguments.push_back({workspace});
   arguments.push_back({nullptr, plan.tiling});
   const bool takes_addresses = std::all_of(parameters.begin(), parameters.end(), [&](const ascendc::Type& parameter) {
-    return parameter.kind == ascendc::TypeSink::kPointer ||
+    return parameter.kind == ascendc::Type::kPointer ||
            (&parameter == &parameters.back() && parameter.bytes <= plan.tiling.size());
   });
   if (parameters.size() != arguments.size() || !takes_addresses) {

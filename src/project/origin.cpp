@@ -24,6 +24,8 @@ std::string Origin::words() const {
   return text;
 }
 
+std::string Origin::literal() const { return fmt::format("{{{}, {}}}", string_literal(words()), words().size()); }
+
 Origin Origin::from_words(std::string_view words) {
   Origin origin;
   for (const std::string_view word : split(words, '\0')) {
@@ -45,8 +47,6 @@ void Origin::add_option(std::string_view option) {
   }
 }
 
-ascendc::Source Origin::kernels() const {
-  return {.path = path, .defines = defines, .include_dirs = include_dirs, .is_program = true};
-}
+ascendc::Source Origin::kernels() const { return {.path = path, .defines = defines, .include_dirs = include_dirs}; }
 
 }  // namespace toprope::project

@@ -22,6 +22,9 @@ struct Origin {
   // Takes "-IFOLDER", "-DNAME" or "-DNAME=VALUE".
   void add_option(std::string_view option);
 
+  // A brace list for a host::Origin.
+  std::string literal() const;
+
   // The kernels of a program's source.
   ascendc::Source kernels() const;
 };

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "check/session.h"
-#include "check/tile/program_checker.h"
 #include "ir/interpreter.h"
 #include "runtime/cuda/staging.h"
 #include "runtime/layouts.h"
@@ -32,8 +30,6 @@ Program::Program(std::shared_ptr<const ir::Function> function, Options options)
     }
   });
 }
-
-Program::~Program() = default;
 
 bool Program::prepare(const Call& call, Launch<>& launch) const {
   const ir::Function& function = *function_;
@@ -127,25 +123,25 @@ const Executable& Program::executable(const Call& call, const Launch<>& launch) 
   conditions.device = call.device;
   conditions.is_trusted = options_.is_trusted;
   if (call.device.is_cuda() && options_.lanes.size() != 1) conditions.lanes = aligned_lanes(call);
-  if (!call.device.is_cuda() || options_.lanes.empty()) return executable(conditions);
+  if (!call.device.is_cuda() || options_.lanes.empty()) return executable(*function_, conditions);
   const int aligned = conditions.lanes;
   const Executable* chosen = nullptr;
   for (const int lanes : options_.lanes) {
     conditions.lanes = lanes;
-    const Executable& built = executable(conditions);
+    const Executable& built = executable(*function_, conditions);
     if (chosen == nullptr && (lanes <= aligned || lanes == options_.lanes.back())) chosen = &built;
   }
   return *chosen;
 }
 
-const Executable& Program::executable(const Conditions& conditions) {
+const Executable& Program::executable(const ir::Function& function, const Conditions& conditions) {
   const std::lock_guard lock(mutex_);
   for (const Variant& variant : variants_) {
-    if (variant.conditions == conditions) return *variant.executable;
+    if (variant.function == &function && variant.conditions == conditions) return *variant.executable;
   }
-  const bool is_whole = options_.is_whole || is_worth_cutting(*function_, conditions);
-  std::unique_ptr<Executable> built = (is_whole ? build_whole : build)(*function_, conditions);
-  return *variants_.emplace_back(Variant{conditions, std::move(built)}).executable;
+  const bool is_whole = &function == function_.get() && (options_.is_whole || is_worth_cutting(function, conditions));
+  std::unique_ptr<Executable> built = (is_whole ? build_whole : build)(function, conditions);
+  return *variants_.emplace_back(Variant{&function, conditions, std::move(built)}).executable;
 }
 
 void Program::run(const Call& call, Launch<>& launch) {
@@ -154,18 +150,17 @@ void Program::run(const Call& call, Launch<>& launch) {
   built.run(launch, call.stream);
 }
 
-void Program::run_checked(const Call& call, Launch<>& launch) {
+void Program::run_watched(watch::Observer& observer, const Call& call, Launch<>& launch) {
   for (size_t i = 0; i < call.operands.size(); ++i) {
-    const TensorView* tensor = call.operands[i].tensor;
-    if (tensor != nullptr && tensor->device.is_cuda())
-      check::refuse_gpu_tensor(function_->name, function_->param_names[i]);
+    watch::require_on_host(call.operands[i].tensor, function_->name, function_->param_names[i]);
   }
-  {
-    const std::lock_guard lock(mutex_);
-    if (checker_ == nullptr) checker_ = std::make_unique<check::ProgramChecker>(*function_, options_.is_whole);
-  }
+  std::unique_lock lock(mutex_);
+  std::unique_ptr<watch::ProgramObserver>& attached = observers_[&observer];
+  if (attached == nullptr) attached = observer.attach({*function_, options_.is_whole, !options_.is_built_in});
+  lock.unlock();
+  const Executable& built = executable(attached->instrumented(), conditions_of(launch));
   count_launch(DeviceKind::Cpu);
-  checker_->run(launch, conditions_of(launch), !options_.is_built_in);
+  attached->watch(launch, [&] { built.run(launch, nullptr); });
 }
 
 void Program::launch(const Call& call) {
@@ -174,7 +169,7 @@ void Program::launch(const Call& call) {
     executable(call, launch);
     return;
   }
-  if (check::is_on()) return run_checked(call, launch);
+  if (watch::Observer* observer = watch::observer()) return run_watched(*observer, call, launch);
   std::vector<TensorView*> on_host;
   for (size_t i = 0; i < written_.size() && call.device.is_cuda(); ++i) {
     TensorView* tensor = call.operands[i].tensor;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -13,10 +14,7 @@
 #include "runtime/cuda/driver.h"
 #include "runtime/tensor_view.h"
 #include "tile/executable.h"
-
-namespace toprope::check {
-class ProgramChecker;
-}
+#include "watch/observer.h"
 
 namespace toprope::tile {
 
@@ -46,7 +44,6 @@ struct Options {
 class Program {
  public:
   explicit Program(std::shared_ptr<const ir::Function> function, Options options = {});
-  ~Program();
 
   const ir::Function& function() const { return *function_; }
 
@@ -57,6 +54,7 @@ class Program {
 
  private:
   struct Variant {
+    const ir::Function* function;  // the program's own, or an observer's
     Conditions conditions;
     std::unique_ptr<Executable> executable;
   };
@@ -67,9 +65,9 @@ class Program {
   Conditions conditions_of(const Launch<>& launch) const;
   int aligned_lanes(const Call& call) const;
   const Executable& executable(const Call& call, const Launch<>& launch);
-  const Executable& executable(const Conditions& conditions);
+  const Executable& executable(const ir::Function& function, const Conditions& conditions);
   void run(const Call& call, Launch<>& launch);
-  void run_checked(const Call& call, Launch<>& launch);
+  void run_watched(watch::Observer& observer, const Call& call, Launch<>& launch);
 
   std::shared_ptr<const ir::Function> function_;
   Options options_;
@@ -78,7 +76,7 @@ class Program {
   std::set<int64_t> factors_;           // the constants that it multiplies by
   std::mutex mutex_;
   std::vector<Variant> variants_;
-  std::unique_ptr<check::ProgramChecker> checker_;
+  std::map<watch::Observer*, std::unique_ptr<watch::ProgramObserver>> observers_;
 };
 
 }  // namespace toprope::tile

@@ -7,8 +7,8 @@
 #include <filesystem>
 
 #include "project/aclnn_source.h"
-#include "project/launch_stubs.h"
-#include "project/program.h"
+#include "project/host_sources.h"
+#include "project/objects.h"
 #include "support/error.h"
 
 namespace toprope::project {

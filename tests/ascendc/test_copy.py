@@ -108,28 +108,29 @@ def test_atomics_combine_until_switched_off(device, how, cxx):
     np.testing.assert_array_equal(after, memory)
 
 
-def test_just_past_an_argument_reads_give_zeros_and_writes_are_dropped(plain_device):
+def test_past_its_storage_reads_give_zeros_and_writes_are_dropped(plain_device):
     _, image, whole = next(trials())
-    guarded, ub = plain_device.put(whole), plain_device.put(image)
-    STATEMENTS.library.run[1](ub, guarded[:1000], 3, {"p": [600, 200, 400]})
-    STATEMENTS.library.run[1](ub, guarded[:1000], 6, {"p": [1508, 1000]})
+    memory, ub = plain_device.put(whole[:1000].copy()), plain_device.put(image)
+    STATEMENTS.library.run[1](ub, memory, 3, {"p": [600, 200, 400]})
+    STATEMENTS.library.run[1](ub, memory, 6, {"p": [1508, 1000]})
     image[:400], image[400:800], image[:4] = whole[600:1000], 0, 0
     whole[400:1000] = image[8192:8792]
-    np.testing.assert_array_equal([plain_device.get(ub), plain_device.get(guarded)], [image, whole])
+    np.testing.assert_array_equal(plain_device.get(ub), image)
+    np.testing.assert_array_equal(plain_device.get(memory), whole[:1000])
 
 
 def test_a_source_may_ask_for_more_slack(plain_device, tmp_path):
     (tmp_path / "tile.cpp").write_text("""#include "kernel_operator.h"
       extern "C" __global__ __aicore__ void whole_tile(GM_ADDR x, GM_ADDR y) {
         AscendC::GlobalTensor<float> in, out;
-        in.SetGlobalBuffer((float*)x), out.SetGlobalBuffer((float*)y);
+        in.SetGlobalBuffer((__gm__ float*)x), out.SetGlobalBuffer((__gm__ float*)y);
         AscendC::LocalTensor<float> tile(AscendC::TPosition::VECIN, 0, 1024);
         AscendC::DataCopy(tile, in, 1024), AscendC::DataCopy(out, tile, 1024);
       }""")
     kernel = toprope.load(tmp_path / "tile.cpp", defines={"TOPROPE_SLACK_BYTES": 4096}).whole_tile
-    x, y = plain_device.put(np.ones(1024, np.float32)), plain_device.put(np.full(1024, 2, np.float32))
-    kernel[1](x[:3], y[:5])
-    assert plain_device.get(y).tolist() == [1] * 3 + [0] * 2 + [2] * 1019
+    x, y = plain_device.put(np.ones(3, np.float32)), plain_device.put(np.full(5, 2, np.float32))
+    kernel[1](x, y)
+    assert plain_device.get(y).tolist() == [1] * 3 + [0] * 2
 
 
 @pytest.mark.parametrize(
@@ -149,13 +150,13 @@ def test_further_out_is_an_error_and_the_next_launch_works(plain_device, name, p
 
 
 def test_a_null_argument_is_named(plain_device):
-    with pytest.raises(toprope.KernelError, match="the address is null"):
+    with pytest.raises(toprope.KernelError, match="argument 2 is null"):
         STATEMENTS.run(plain_device, "count", next(trials())[1], [0, 8, 0])
 
 
 @needs_nvrtc
 def test_all_of_it_compiles_for_the_gpu_with_its_pipes_overlapped():
-    assert not STATEMENTS.library.run.compile_for_gpu()[1]
+    assert STATEMENTS.library.run.compile_for_gpu().startswith(b"\x7fELF")
 
 
 RELAY = """

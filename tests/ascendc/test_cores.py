@@ -97,7 +97,7 @@ def test_addresses_from_a_table(library, device):
 
 @needs_nvrtc
 def test_barriers_and_atomics_compile_for_the_gpu(library):
-    assert not library.ring_sums.compile_for_gpu()[1]
+    assert library.ring_sums.compile_for_gpu().startswith(b"\x7fELF")
 
 
 @needs_gpu

@@ -108,7 +108,7 @@ def test_entries_from_macros_and_templates(entries, plain_device):
 
 @needs_nvrtc
 def test_standard_headers_and_launchers_compile_for_the_gpu(entries):
-    assert entries.highest_float.compile_for_gpu()[0].startswith(b"\x7fELF")
+    assert entries.highest_float.compile_for_gpu().startswith(b"\x7fELF")
 
 
 def test_an_injected_tiling_struct_and_its_key(tiled, device):
@@ -182,6 +182,7 @@ def test_mixed_devices(tiled):
     [
         ("AscendC::NoSuchThing(1);", "NoSuchThing"),
         ("LocalTensor<half> a; LocalTensor<float> b; Add(a, a, b, 8); Add(a, a, a, 8);", "no matching function .*'Add"),
+        ("half one = 1; float* wrong = one;", "of type 'half'"),
     ],
 )
 def test_a_source_error_gives_the_users_line(tmp_path, body, message):
@@ -201,6 +202,25 @@ def test_the_cache_follows_included_headers(tmp_path):
         before = toprope.stats().compiles
         toprope.load(tmp_path / "k.cpp").k[1](out)
         assert (out[0], toprope.stats().compiles - before) == (value, compiles)
+
+
+def test_the_cache_notices_a_header_that_shadows_another(tmp_path):
+    (tmp_path / "k.cpp").write_text('#include "value.h"\n' + SEVEN.replace("7", "VALUE"))
+    out = np.zeros(1, np.int32)
+    for value, folder in enumerate(("second", "first", ".")):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "value.h").write_text(f"#define VALUE {value + 1}")
+        toprope.load(tmp_path / "k.cpp", include_dirs=[tmp_path / "first", tmp_path / "second"]).k[1](out)
+        assert out[0] == value + 1
+
+
+@pytest.mark.parametrize(("encoding", "message"), [("gbk", "GBK"), ("utf-16", "UTF-16"), ("utf-16-le", "UTF-16")])
+def test_an_encoding_that_would_change_the_code_is_named(tmp_path, encoding, message):
+    # In GBK this character ends in the byte of a backslash.
+    (tmp_path / "k.cpp").write_bytes(f"// 誠\n{SEVEN}".encode(encoding))
+    with pytest.raises(toprope.CompileError, match=message) as refusal:
+        toprope.load(tmp_path / "k.cpp")
+    assert (refusal.value.file, refusal.value.line) == (str(tmp_path / "k.cpp"), 1)
 
 
 @pytest.mark.parametrize(
@@ -223,6 +243,6 @@ def test_what_the_machine_lacks_is_named(tmp_path, variables, message):
 def test_deep_nesting_is_refused_at_its_line(tmp_path):
     path = tmp_path / 'a "deep" one.cpp'
     path.write_text("__global__ __aicore__ void deep() {\n" + "{\n" * 20000 + "}" * 20001)
-    with pytest.raises(toprope.CompileError, match="nested 257 deep here; the limit is 256") as refusal:
+    with pytest.raises(toprope.CompileError, match="bracket nesting level exceeded maximum of 256") as refusal:
         toprope.load(path)
     assert (refusal.value.file, refusal.value.line) == (str(path), 257)

@@ -104,11 +104,10 @@ def test_a_cast_after_arithmetic_keeps_its_rounding(library, plain_device, trunc
 
 
 @needs_nvrtc
-def test_only_raw_pointers_make_a_gpu_run_in_lockstep(library):
-    assert library.raw_increment.compile_for_gpu()[1]
-    assert not library.steps.compile_for_gpu()[1]
+def test_raw_pointers_compile_for_the_gpu(library):
+    assert library.raw_increment.compile_for_gpu().startswith(b"\x7fELF")
 
 
 @needs_nvrtc
 def test_it_compiles_for_gpus_before_hopper(library):
-    assert library.multiply_then_add.compile_for_gpu("sm_80", ub_is_shared=False)[0].startswith(b"\x7fELF")
+    assert library.multiply_then_add.compile_for_gpu("sm_80", ub_is_shared=False).startswith(b"\x7fELF")

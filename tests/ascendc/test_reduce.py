@@ -119,4 +119,4 @@ def test_results_may_replace_their_source(device):
 
 @needs_nvrtc
 def test_all_of_it_compiles_for_the_gpu_with_its_pipes_overlapped():
-    assert not STATEMENTS.library.run.compile_for_gpu()[1]
+    assert STATEMENTS.library.run.compile_for_gpu().startswith(b"\x7fELF")

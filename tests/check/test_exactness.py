@@ -100,7 +100,7 @@ def test_a_read_just_past_an_argument_does_not_race_with_its_neighbour(tmp_path)
     (tmp_path / "neighbours.cpp").write_text("""#include "kernel_operator.h"
       extern "C" __global__ __aicore__ void rounded_up(GM_ADDR x, GM_ADDR y) {
         AscendC::GlobalTensor<float> in, out;
-        in.SetGlobalBuffer((float*)x), out.SetGlobalBuffer((float*)y);
+        in.SetGlobalBuffer((__gm__ float*)x), out.SetGlobalBuffer((__gm__ float*)y);
         AscendC::LocalTensor<float> tile(AscendC::TPosition::VECIN, 0, 16);
         if (AscendC::GetBlockIdx() == 0) AscendC::DataCopy(tile, in, {2, 1, 1, 0});
         if (AscendC::GetBlockIdx() == 1) out.SetValue(0, 1);

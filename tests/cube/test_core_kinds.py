@@ -32,15 +32,20 @@ __aicore__ inline void Introduce(GM_ADDR out) {
 
 template <class T> struct Declares { __aicore__ void Init(); };
 template <class T> __aicore__ inline void Declares<T>::Init() { KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY); }
-struct OnCube { TQue<TPosition::CO1, 1> sums; };
-struct OnBoth { OnCube cube; TQue<TPosition::VECIN, 1> in; };
+template <TPosition... kPositions> __aicore__ inline void MakeQueues() {
+  TPipe pipe;
+  ([&] { TQue<kPositions, 1> queue; pipe.InitBuffer(queue, 1, 1024); }(), ...);
+}
 
 extern "C" __global__ __aicore__ void plain(GM_ADDR out) { Introduce(out); }
 extern "C" __global__ __cube__ void cube(GM_ADDR out) { Introduce(out); }
 __global__ __mix__(1, 1) void one_to_one(GM_ADDR out) { Introduce(out); }
 extern "C" __global__ __aicore__ void in_a_member(GM_ADDR out) { Declares<int>().Init(); Introduce(out); }
-extern "C" __global__ __aicore__ void inferred_cube(GM_ADDR out) { OnCube unused; Introduce(out); }
-extern "C" __global__ __aicore__ void inferred_mix(GM_ADDR out) { OnBoth unused; Introduce(out); }
+extern "C" __global__ __aicore__ void inferred_cube(GM_ADDR out) { MakeQueues<TPosition::CO1>(); Introduce(out); }
+extern "C" __global__ __aicore__ void inferred_mix(GM_ADDR out) {
+  MakeQueues<TPosition::CO1, TPosition::VECIN>();
+  Introduce(out);
+}
 extern "C" __global__ __aicore__ void keyed(GM_ADDR out) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
   KERNEL_TASK_TYPE(0, KERNEL_TYPE_MIX_AIC_1_2);
@@ -184,5 +189,5 @@ def test_a_barrier_of_all_cores_needs_them_to_run_at_once(plain_device):
 
 @needs_nvrtc
 def test_a_mixed_kernel_compiles_for_the_gpu():
-    cubin, in_lockstep = load_text(SOURCE).relay.compile_for_gpu()
-    assert cubin and not in_lockstep
+    cubin = load_text(SOURCE).relay.compile_for_gpu()
+    assert cubin

@@ -294,5 +294,5 @@ def test_rows_to_panels_and_back(device, count, lines, places, pitch, line_strid
 
 @needs_nvrtc
 def test_a_cube_kernel_compiles_for_the_gpu():
-    cubin, in_lockstep = load_text(PRELUDE + SOURCE).half_to_float.compile_for_gpu()
-    assert cubin and not in_lockstep
+    cubin = load_text(PRELUDE + SOURCE).half_to_float.compile_for_gpu()
+    assert cubin

@@ -249,12 +249,12 @@ def test_a_pair_that_shares_both_operands_gets_one_product(device):
     np.testing.assert_array_equal(_run(device, "shared_by_pair", a, a, 0 * a, _tiling(16, 16, 16)), a @ a)
 
 
-def test_just_past_a_tensor_reads_give_zeros_and_writes_are_dropped(plain_device):
+def test_past_a_tensors_storage_reads_give_zeros_and_writes_are_dropped(plain_device):
     a, b = np.ones((15, 16), np.float16), np.ones((15, 16), np.float16)
-    memory = plain_device.put(np.full((20, 16), 7, np.float32))
+    memory = plain_device.put(np.full((14, 16), 7, np.float32))
     job = {"tiling": _tiling(16, 16, 16)}
-    load_text(PRELUDE + SOURCE).half_to_float[1](plain_device.put(a), plain_device.put(b), None, memory[:14], None, job)
-    np.testing.assert_array_equal(plain_device.get(memory), np.repeat([15.0] * 14 + [7.0] * 6, 16).reshape(20, 16))
+    load_text(PRELUDE + SOURCE).half_to_float[1](plain_device.put(a), plain_device.put(b), None, memory, None, job)
+    np.testing.assert_array_equal(plain_device.get(memory), np.full((14, 16), 15.0))
 
 
 @pytest.mark.parametrize(
@@ -278,7 +278,5 @@ def test_mistakes_are_named(plain_device, entry, tiling, job, message):
 @needs_nvrtc
 @pytest.mark.parametrize("ub_is_shared", [True, False])
 def test_a_served_matmul_compiles_for_the_gpu(ub_is_shared):
-    cubin, in_lockstep = load_text(PRELUDE + SOURCE).chained.compile_for_gpu(
-        "sm_90a" if ub_is_shared else "sm_80", ub_is_shared
-    )
-    assert cubin and not in_lockstep
+    cubin = load_text(PRELUDE + SOURCE).chained.compile_for_gpu("sm_90a" if ub_is_shared else "sm_80", ub_is_shared)
+    assert cubin

@@ -153,3 +153,35 @@ __global__ __aicore__ void iota(__gm__ int64_t* y, GM_ADDR, GM_ADDR) { y[get_blo
     assert iota(out=np.zeros(4, np.int64)).tolist() == [3, 4, 5, 0]
     with pytest.raises(toprope.Error, match="gives `y` no shape; pass the tensor in `out`"):
         iota()
+
+
+def test_an_operator_runs_only_its_own_kernel_and_a_key_that_it_has(tmp_path):
+    (tmp_path / "op_host").mkdir()
+    (tmp_path / "op_kernel").mkdir()
+    (tmp_path / "op_host" / "marks.cpp").write_text("""#include "register/op_def_registry.h"
+struct Mark : ops::OpDef {
+  explicit Mark(const char* name) : OpDef(name) {
+    Output("y").DataType({ge::DT_INT64});
+    Attr("key").Int();
+    AICore().SetTiling([](gert::TilingContext* context) {
+      context->SetTilingKey(*context->GetAttrs()->GetInt(0));
+      return context->SetBlockDim(1);
+    });
+  }
+};
+struct Unmark : Mark { using Mark::Mark; };
+OP_ADD(Mark);
+OP_ADD(Unmark);
+""")
+    (tmp_path / "op_kernel" / "mark.cpp").write_text("""#include "kernel_operator.h"
+extern "C" __global__ __aicore__ void mark(__gm__ int64_t* y, GM_ADDR, GM_ADDR) {
+  if (TILING_KEY_IS(1)) { y[0] = 10; } else if (TILING_KEY_IS(2)) { y[0] = 20; }
+}
+""")
+    mark, y = toprope.load_op(tmp_path, name="Mark"), np.zeros(1, np.int64)
+    assert mark(key=2, out=y).tolist() == [20]
+    with pytest.raises(toprope.KernelError, match=r"the tiling key is 3; .* has code only for 1, 2"):
+        mark(key=3, out=y)
+    with pytest.raises(toprope.Error, match="Unmark"):
+        toprope.load_op(tmp_path, name="Unmark")(key=1, out=y)
+    assert y.tolist() == [20]

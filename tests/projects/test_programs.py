@@ -36,7 +36,7 @@ def test_every_launch_style(plain_device):
 @needs_nvrtc
 def test_nvrtc_sees_none_of_the_host_code():
     kernel = toprope.load(PROGRAMS / "styles.asc")["count<float>"]
-    assert kernel.compile_for_gpu()[0].startswith(b"\x7fELF")
+    assert kernel.compile_for_gpu().startswith(b"\x7fELF")
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def tour(x, out, step):
     asc.select(results[2], bits, a, -1.0, asc.SelMode.VSEL_TENSOR_SCALAR_MODE, count=N)
 
     kept = asc.gather_mask(results[3], a, 2, False, 0, asc.GatherMaskParams(repeat_times=2))
-    results[3].set_value(N - 1, kept)
+    results[3].set_value(N - 1, kept.cast(asc.int32))
 
     asc.adv.sigmoid(results[4], a, N, fresh(asc.uint16).reinterpret_cast(asc.uint8))
     asc.adv.broadcast(results[5], a, [16, 8], [16, 1], dim=2, axis=1)

@@ -173,7 +173,7 @@ def test_a_kernel_changes_its_own_copy_of_a_struct(plain_device):
 
 @needs_nvrtc
 def test_a_packed_struct_compiles_for_a_gpu():
-    cubin, _ = use_struct.lower(np.zeros(32, np.int64), Outer(), 4).kernel.compile_for_gpu()
+    cubin = use_struct.lower(np.zeros(32, np.int64), Outer(), 4).kernel.compile_for_gpu()
     assert cubin.startswith(b"\x7fELF")
 
 

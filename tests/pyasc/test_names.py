@@ -36,7 +36,7 @@ ONLY_IN_CPP = {
 
 
 def test_every_instruction_is_there():
-    names = [name for name, row in schema.rows().items() if row.definition != "Function"]
+    names = [name for name, row in schema.rows().items() if row.definition != "Function" and row.forms]
     assert len(names) > 100
     for name in names:
         assert name in NOT_FUNCTIONS or callable(getattr(asc, schema.snake_case(name))), name

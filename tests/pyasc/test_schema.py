@@ -135,7 +135,11 @@ def everything(x):
 def test_every_form_matches_an_overload(tmp_path):
     """The calls are compiled, but no code is made for them, which would take minutes."""
     source = everything.lower(np.zeros(8, np.float32)).source
-    named = [row.name for row in schema.rows().values() if row.forms[0].is_plain_call or row.forms[0].is_constructor]
+    named = [
+        row.name
+        for row in schema.rows().values()
+        if any(form.is_plain_call or form.is_constructor for form in row.forms[:1])
+    ]
     assert len(named) > 200 and [name for name in named if not re.search(rf"\b{name}\b", source)] == []
     source = re.sub("#line.*", "", source.replace("__global__ __aicore__", "inline"))
     compile_together(tmp_path, [source, "__global__ __aicore__ void nothing() {}"])

@@ -115,7 +115,7 @@ def test_bounds_hold_in_a_python_whose_heap_has_low_addresses():
     if not python.exists() or python.read_bytes()[16] != 2:  # ET_EXEC
         pytest.skip("the system has no such Python")
     command = [python, "-m", "pytest", "-q", "tests/ascendc/test_cores.py", "tests/ascendc/test_copy.py"]
-    command += ["-k", "cpu and (table or read_only or past_an_argument or further_out or null)"]
+    command += ["-k", "cpu and (table or read_only or past_its_storage or further_out or null)"]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout

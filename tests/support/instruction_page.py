@@ -79,7 +79,7 @@ def names():
 def generated():
     text = "".join(grouped(title, "Operands", rows(kind), operands) for kind, title in FORMULAS.items())
     for family, title in FAMILIES.items():
-        own = [row for row in rows("ByHand") if row.family == family]
+        own = [row for row in rows("ByHand") if row.family == family and row.forms]
         text += grouped(title, "Pipe", own, lambda row: row.pipe or "by operands")
     text += table("Other names", ["Topic", "Names"], [[topic, code(group)] for topic, group in topics().items()])
     seconds = [[code([name]), code(meaning.split(", "))] for name, meaning in second_spellings()]

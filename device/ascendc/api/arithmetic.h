@@ -47,7 +47,7 @@
   TOPROPE_DEFINE_MAP(                                                                                          \
       name, UnaryRepeatParams, (class T),                                                                      \
       (TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, src), toprope::ascendc::Loosely<toprope::Exactly<T>> scalar), \
-      (WithScalar<formula::name, T>), (T, T), (scalar.value), (dst.at, src.at),                                \
+      (WithScalar<formula::name, T>), (T, T), (as_operand(Op::name, scalar.value)), (dst.at, src.at),          \
       (impl::dst_of(strides, dst.at), impl::src_of(strides, src.at)))
 
 #define TOPROPE_FORM_Update(name)                                                                                      \
@@ -57,11 +57,11 @@
                      (impl::dst_of(strides, dst.at), impl::src0_of(strides, src0.at), impl::src1_of(strides, src1.at), \
                       impl::dst_of(strides, dst.at)))
 
-#define TOPROPE_FORM_UpdateScalar(name)                                                                        \
-  TOPROPE_DEFINE_MAP(                                                                                          \
-      name, UnaryRepeatParams, (class D, class T = D),                                                         \
-      (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src), toprope::ascendc::Loosely<toprope::Exactly<T>> scalar), \
-      (WithScalar<formula::name, D, T>), (D, T, D), (scalar.value), (dst.at, src.at, dst.at),                  \
+#define TOPROPE_FORM_UpdateScalar(name)                                                                             \
+  TOPROPE_DEFINE_MAP(                                                                                               \
+      name, UnaryRepeatParams, (class D, class T = D),                                                              \
+      (TOPROPE_TENSOR(D, dst), TOPROPE_TENSOR(T, src), toprope::ascendc::Loosely<toprope::Exactly<T>> scalar),      \
+      (WithScalar<formula::name, D, T>), (D, T, D), (as_operand(Op::name, scalar.value)), (dst.at, src.at, dst.at), \
       (impl::dst_of(strides, dst.at), impl::src_of(strides, src.at), impl::dst_of(strides, dst.at)))
 
 #define TOPROPE_MAP(name, form, ...) TOPROPE_FORM_##form(name)

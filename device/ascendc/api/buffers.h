@@ -287,6 +287,8 @@ class TPipe {
   template <class Queue>
   TOPROPE_INLINE bool InitBuffer(Queue& queue, uint8_t count, uint32_t bytes, Site site = Site::here()) {
     if (Queue::kSpace != impl::Space::Ub) impl::engine::use_cube_memory();
+    if constexpr (Queue::kSpace == impl::Space::Ub) impl::use_vector_core();
+    if constexpr (Queue::kSpace == impl::Space::L0C) impl::use_cube_core();
     queue.take(impl::BufferRun::from(impl::make_buffers(site, number_, Queue::kSpace, count, bytes), count));
     return true;
   }

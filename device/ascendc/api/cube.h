@@ -148,6 +148,7 @@ namespace AscendC {
 template <class T, class A, class B>
 TOPROPE_INLINE void Mmad(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(A, fm), TOPROPE_TENSOR(B, filter),
                          const MmadParams& shape, TOPROPE_SITE) {
+  impl::use_cube_core();
   impl::multiply_fractals<T, A, B>(TOPROPE_CALL(Mmad, A), dst.at, fm.at, filter.at, impl::Local{0, impl::Space::Bias},
                                    shape);
 }
@@ -155,6 +156,7 @@ TOPROPE_INLINE void Mmad(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(A, fm), TOPROPE_
 template <class T, class A, class B>
 TOPROPE_INLINE void Mmad(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(A, fm), TOPROPE_TENSOR(B, filter),
                          TOPROPE_TENSOR(T, bias), MmadParams shape, TOPROPE_SITE) {
+  impl::use_cube_core();
   shape.cmatrixSource = bias.at.space == impl::Space::Bias;
   if (!shape.cmatrixSource && (bias.at.space != dst.at.space || bias.at.offset != dst.at.offset)) {
     impl::fail(toprope::Rule::ChipLimit, TOPROPE_CALL(Mmad, A), "its bias must be in C2, or be the result itself");

@@ -101,13 +101,14 @@ TOPROPE_COLD void dump(Call call, Place at, uint32_t label, uint32_t count, uint
 #undef assert
 #define assert TOPROPE_ASSERT
 #define ascendc_assert TOPROPE_ASSERT
-// The vendor compiles the next three only for its debugger, so working kernels hold some that do not compile. The
-// loader finds them by this word, and leaves them out of such a source.
-constexpr bool toprope_debug_only(bool holds) { return holds; }
-#define TOPROPE_DEBUG_ASSERT(condition)             \
-  (toprope_debug_only(static_cast<bool>(condition)) \
-       ? static_cast<void>(0)                       \
-       : toprope::ascendc::fail_assertion({__FILE__, __LINE__}, #condition))
+// The vendor compiles the next three only for its debugger, so working kernels hold some that compile only as nothing.
+// The front end leaves them out of such a source.
+#ifdef TOPROPE_NO_DEBUG_ASSERTIONS
+#define TOPROPE_DEBUG_ASSERT(condition)
+#else
+#define TOPROPE_DEBUG_ASSERT(condition) \
+  ((condition) ? static_cast<void>(0) : toprope::ascendc::fail_assertion({__FILE__, __LINE__}, #condition))
+#endif
 #define ASSERT(condition, ...) TOPROPE_DEBUG_ASSERT(condition)
 #define ASCENDC_ASSERT(condition, ...) TOPROPE_DEBUG_ASSERT(condition)
 #define ASCENDC_DEBUG_ASSERT(condition, ...) TOPROPE_DEBUG_ASSERT(condition)

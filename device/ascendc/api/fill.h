@@ -41,12 +41,13 @@ struct Unchanged {
   template <class T, bool kSetsMask = true>                                                                            \
   TOPROPE_INLINE void name(TOPROPE_TENSOR(T, dst), impl::Loosely<toprope::Exactly<T>> scalar, int32_t count,           \
                            TOPROPE_SITE) {                                                                             \
-    impl::map_count<impl::Function<T>, T>(TOPROPE_CALL(name, T), {scalar.value}, count, {dst.at});                     \
+    impl::map_count<impl::Function<T>, T>(TOPROPE_CALL(name, T), {impl::as_operand(impl::Op::name, scalar.value)},     \
+                                          count, {dst.at});                                                            \
   }                                                                                                                    \
   template <class T, bool kSetsMask = true>                                                                            \
   TOPROPE_INLINE void name(TOPROPE_TENSOR(T, dst), impl::Loosely<toprope::Exactly<T>> scalar, impl::MaskArgument mask, \
                            impl::RepeatCount repeats, uint16_t block_stride, uint8_t repeat_stride, TOPROPE_SITE) {    \
-    impl::Map<impl::Function<T>, T>::run(TOPROPE_CALL(name, T), {scalar.value},                                        \
+    impl::Map<impl::Function<T>, T>::run(TOPROPE_CALL(name, T), {impl::as_operand(impl::Op::name, scalar.value)},      \
                                          impl::sweep_of<kSetsMask, T>(mask, repeats),                                  \
                                          {impl::Strided{dst.at, block_stride, repeat_stride}});                        \
   }                                                                                                                    \

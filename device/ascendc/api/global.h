@@ -10,7 +10,7 @@ template <class T>
 TOPROPE_OUTLINE void fill_global(Call call, Global at, uint64_t count, T value) {
   if (count == 0) return;
   const GlobalRows target{Use::Write, at, smaller(count, 1UL << 56) * sizeof(T)};
-  if (!is_whole(call, target)) count = larger<int64_t>(at.begin + at.bytes - at.address, 0) / sizeof(T);
+  if (!is_whole(call, target)) count = larger<int64_t>(storage_end(at) - at.address, 0) / sizeof(T);
   const auto work = [address = at.address, count, value](Team team) {
     constexpr int kCount = kDenseLanes<T>;
     const auto pack = pack_of<T, kCount>(value);
@@ -34,11 +34,11 @@ TOPROPE_OUTLINE void fill_global(Call call, Global at, uint64_t count, T value) 
 
 // Replaces a word by change(word), as one step; returns the old one.
 template <class T, class Change>
-TOPROPE_OUTLINE T update_atomically(Call call, T* address, Change change) {
+TOPROPE_OUTLINE T update_atomically(Call call, Global at, Change change) {
   static_assert(sizeof(T) == 4 || sizeof(T) == 8, "scalar atomics take 32 and 64-bit types");
   using Word = Choose<sizeof(T) == 4, unsigned, unsigned long long>;
-  const GlobalRows target{Use::Update, locate(address), sizeof(T)};
-  if (reinterpret_cast<uintptr_t>(address) % sizeof(T) != 0)
+  const GlobalRows target{Use::Update, at, sizeof(T)};
+  if (bits_of(at.address) % sizeof(T) != 0)
     fail(Rule::Misaligned, call, "the address must be a multiple of {}", sizeof(T));
   const bool whole = is_whole(call, target);
   execute(
@@ -46,7 +46,7 @@ TOPROPE_OUTLINE T update_atomically(Call call, T* address, Change change) {
   if (!whole) return T{};
   engine::settle();
   const auto next = [&](Word seen) { return bit_cast<Word>(static_cast<T>(change(bit_cast<T>(seen)))); };
-  return bit_cast<T>(engine::shared_update(reinterpret_cast<Word*>(address), next));
+  return bit_cast<T>(engine::shared_update(reinterpret_cast<Word*>(at.address), next));
 }
 
 }  // namespace toprope::ascendc
@@ -64,10 +64,10 @@ TOPROPE_DEFINE_GLOBAL_FILL(InitGlobalMemory)
 TOPROPE_DEFINE_GLOBAL_FILL(InitOutput)
 TOPROPE_DEFINE_GLOBAL_FILL(Fill)
 
-#define TOPROPE_DEFINE_SCALAR_ATOMIC(name, parameters, formula)                                        \
-  template <class T>                                                                                   \
-  TOPROPE_INLINE T name(T* address, TOPROPE_LIST parameters toprope::Exactly<T> value, TOPROPE_SITE) { \
-    return impl::update_atomically(TOPROPE_CALL(name, T), address, [=](T old) { return formula; });    \
+#define TOPROPE_DEFINE_SCALAR_ATOMIC(name, parameters, formula)                                                      \
+  template <class T>                                                                                                 \
+  TOPROPE_INLINE T name(__gm__ T* address, TOPROPE_LIST parameters toprope::Exactly<T> value, TOPROPE_SITE) {        \
+    return impl::update_atomically<T>(TOPROPE_CALL(name, T), impl::locate(address), [=](T old) { return formula; }); \
   }
 TOPROPE_DEFINE_SCALAR_ATOMIC(AtomicAdd, (), old + value)
 TOPROPE_DEFINE_SCALAR_ATOMIC(AtomicMax, (), toprope::larger(old, value))
@@ -93,11 +93,14 @@ template <class T>
 TOPROPE_INLINE void DataCachePreload(const GlobalTensor<uint64_t>& /*tensor*/, T /*offset*/) {}
 
 // The kernel's run knows no workspace until it is told; till then this is an address that nothing may use.
-TOPROPE_INLINE uint8_t* GetSysWorkSpacePtr() { return reinterpret_cast<uint8_t*>(impl::core().state.system_workspace); }
-TOPROPE_INLINE void SetSysWorkspace(uint8_t* workspace) {
-  impl::core().state.system_workspace = reinterpret_cast<uintptr_t>(workspace);
+TOPROPE_INLINE GM_ADDR GetSysWorkSpacePtr() {
+  const uint64_t known = impl::core().state.system_workspace;
+  return reinterpret_cast<GM_ADDR>(known != 0 ? known : impl::with_tag(impl::kBlockBytes, impl::kUnsetTag));
 }
-TOPROPE_INLINE void SetSysWorkspaceForce(uint8_t* workspace) { SetSysWorkspace(workspace); }
+TOPROPE_INLINE void SetSysWorkspace(GM_ADDR workspace) {
+  impl::core().state.system_workspace = impl::bits_of(workspace);
+}
+TOPROPE_INLINE void SetSysWorkspaceForce(GM_ADDR workspace) { SetSysWorkspace(workspace); }
 
 template <class T>
 class TensorDesc {
@@ -106,7 +109,7 @@ class TensorDesc {
   TOPROPE_INLINE uint64_t GetDim() const { return rank_; }
   TOPROPE_INLINE uint64_t GetIndex() const { return index_; }
   TOPROPE_INLINE uint64_t GetShape(uint32_t axis) const { return shape_[axis]; }
-  TOPROPE_INLINE T* GetDataPtr() const { return data_; }
+  TOPROPE_INLINE __gm__ T* GetDataPtr() const { return data_; }
 
   TOPROPE_INLINE GlobalTensor<T> GetDataObj() const {
     uint64_t count = 1;
@@ -122,16 +125,16 @@ class TensorDesc {
   uint32_t rank_ = 0;
   uint32_t index_ = 0;
   uint64_t* shape_ = nullptr;
-  T* data_ = nullptr;
+  __gm__ T* data_ = nullptr;
 };
 
 // A list is words: the byte offset of its pointers; for each tensor its rank and index, and its shape; the pointers.
 class ListTensorDesc {
  public:
   ListTensorDesc() = default;
-  TOPROPE_INLINE ListTensorDesc(const void* list, uint32_t = ~0U, uint32_t = ~0U) { Init(list); }
-  TOPROPE_INLINE void Init(const void* list, uint32_t /*bytes*/ = ~0U, uint32_t /*count*/ = ~0U) {
-    words_.SetGlobalBuffer(static_cast<const uint64_t*>(list));
+  TOPROPE_INLINE ListTensorDesc(const __gm__ void* list, uint32_t = ~0U, uint32_t = ~0U) { Init(list); }
+  TOPROPE_INLINE void Init(const __gm__ void* list, uint32_t /*bytes*/ = ~0U, uint32_t /*count*/ = ~0U) {
+    words_.SetGlobalBuffer(static_cast<const __gm__ uint64_t*>(list));
   }
 
   TOPROPE_INLINE uint32_t GetSize(TOPROPE_SITE) const {
@@ -141,8 +144,8 @@ class ListTensorDesc {
   }
 
   template <class T>
-  TOPROPE_INLINE T* GetDataPtr(uint32_t index, TOPROPE_SITE) const {
-    return reinterpret_cast<T*>(words_.GetValue(pointers(site) + index, site));
+  TOPROPE_INLINE __gm__ T* GetDataPtr(uint32_t index, TOPROPE_SITE) const {
+    return reinterpret_cast<__gm__ T*>(words_.GetValue(pointers(site) + index, site));
   }
 
   template <class T>

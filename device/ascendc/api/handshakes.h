@@ -56,7 +56,7 @@ TOPROPE_INLINE void IBWait(const GlobalTensor<int32_t>& workspace, const LocalTe
 template <PipeMode>
 class GroupBarrier {
  public:
-  TOPROPE_INLINE GroupBarrier(uint8_t* workspace, uint32_t arrivers, uint32_t waiters, TOPROPE_SITE)
+  TOPROPE_INLINE GroupBarrier(GM_ADDR workspace, uint32_t arrivers, uint32_t waiters, TOPROPE_SITE)
       : counts_(impl::Handshake::at(TOPROPE_CALL(GroupBarrier, int32_t), impl::locate(workspace))),
         arrivers_(arrivers),
         waiters_(waiters) {}

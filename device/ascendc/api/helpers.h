@@ -123,7 +123,7 @@ using namespace AscendC;
 
 // This block's share of an argument.
 template <class T>
-TOPROPE_INLINE uint8_t* ParamOffset(uint8_t* argument, uint64_t count_each) {
+TOPROPE_INLINE GM_ADDR ParamOffset(GM_ADDR argument, uint64_t count_each) {
   return argument + GetBlockIdx() * count_each * sizeof(T);
 }
 }  // namespace tik2

@@ -2,34 +2,7 @@
 #pragma once
 
 #include "ascendc/families/scalar.h"
-
-// The loader finds entries by this word, and then removes it.
-#undef __global__
-#define __global__ __toprope_entry__
-#if TOPROPE_CUDA
-// As on the chip. It keeps a kernel's objects in registers.
-#define __aicore__ __attribute__((always_inline))
-#else
-// Empty, but it tells the loader a kernel's functions from the host's.
-#define __aicore__ __attribute__(())
-#endif
-#define __host_aicore__
-// The loader reads these three, and the task types below, to learn which cores run an entry.
-#define __vector__ __attribute__((toprope_vector))
-#define __cube__ __attribute__((toprope_cube))
-#define __mix__(cubes, vectors) __attribute__((toprope_mix(cubes, vectors)))
-#define __kfc_workspace__
-#define __gm__
-#define __ubuf__ __attribute__((toprope_ub))  // for the loader, which removes it
-#define __local_mem__
-#define __cbuf__
-#define __ca__
-#define __cb__
-#define __cc__
-#define __sync_alias__
-#define __sync_noalias__
-#define __BLOCK_LOCAL__
-#define GM_ADDR uint8_t*
+#include "ascendc/keywords.h"
 
 #ifndef likely
 #define likely(condition) __builtin_expect(!!(condition), 1)
@@ -49,9 +22,10 @@ struct int4b_t {
 #ifndef TILING_KEY_VAR
 #define TILING_KEY_VAR 0
 #endif
+inline constexpr uint64_t toprope_tiling_key = TILING_KEY_VAR;
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
 
-// The loader declares toprope_tiling_type for a tiling header, and finds it here for a kernel that names its own.
+// The front end declares toprope_tiling_type for a tiling header, and finds it here for a kernel that names its own.
 #define REGISTER_TILING_DEFAULT(type) using toprope_tiling_type = type
 #define REGISTER_TILING_FOR_TILINGKEY(condition, type)
 #define GET_TILING_DATA_WITH_STRUCT(type, name, address) type name = toprope::ascendc::read_tiling<type>(address)
@@ -60,22 +34,23 @@ struct int4b_t {
   auto name = toprope::ascendc::read_tiling<type>(address).member
 
 enum KernelMetaType : uint8_t {
-  KERNEL_TYPE_AIV_ONLY,
-  KERNEL_TYPE_AIC_ONLY,
-  KERNEL_TYPE_MIX_AIV_1_0,
-  KERNEL_TYPE_MIX_AIC_1_0,
-  KERNEL_TYPE_MIX_AIC_1_1,
-  KERNEL_TYPE_MIX_AIC_1_2,
+  KERNEL_TYPE_AIV_ONLY __vector__,
+  KERNEL_TYPE_AIC_ONLY __cube__,
+  KERNEL_TYPE_MIX_AIV_1_0 __vector__,
+  KERNEL_TYPE_MIX_AIC_1_0 __cube__,
+  KERNEL_TYPE_MIX_AIC_1_1 __mix__(1, 1),
+  KERNEL_TYPE_MIX_AIC_1_2 __mix__(1, 2),
   KERNEL_TYPE_AICORE,  // from here on, those of older chips, which declare nothing
   KERNEL_TYPE_VECTORCORE,
   KERNEL_TYPE_MIX_AICORE,
   KERNEL_TYPE_MIX_VECTOR_CORE,
 };
 
+// The front end looks for these.
 constexpr bool toprope_task(KernelMetaType /*type*/) { return true; }
-constexpr bool toprope_keyed_task(uint64_t /*ours*/, uint64_t /*key*/, KernelMetaType /*type*/) { return true; }
+constexpr bool toprope_task(KernelMetaType /*type*/, uint64_t /*ours*/, uint64_t /*key*/) { return true; }
 #define KERNEL_TASK_TYPE_DEFAULT(type) static_assert(toprope_task(type));
-#define KERNEL_TASK_TYPE(key, type) static_assert(toprope_keyed_task(TILING_KEY_VAR, key, type));
+#define KERNEL_TASK_TYPE(key, type) static_assert(toprope_task(type, TILING_KEY_VAR, key));
 
 namespace AscendC {
 
@@ -103,7 +78,8 @@ using PrimT = T;
 
 }  // namespace AscendC
 
-constexpr int32_t g_coreType = toprope::ascendc::kIsCubeCore ? AscendC::AIC : AscendC::AIV;
+// A source that asks has code for vector cores.
+TOPROPE_VECTOR_MARK constexpr int32_t g_coreType = toprope::ascendc::kIsCubeCore ? AscendC::AIC : AscendC::AIV;
 #define ASCEND_IS_AIV constexpr(g_coreType == AscendC::AIV)
 #define ASCEND_IS_AIC constexpr(g_coreType == AscendC::AIC)
 #define ASCEND_IS_NOT_AIV constexpr(g_coreType != AscendC::AIV)
@@ -170,33 +146,13 @@ struct RepeatCount {
 using RepeatCount = uint8_t;
 #endif
 
-// The loader puts this in place of a reinterpret_cast to a pointer into the UB.
-template <class Pointer, class From>
-TOPROPE_INLINE Pointer ub_pointer_cast(From from) {
-  if constexpr (kIsInteger<From>) {
-    if (static_cast<uint64_t>(from) < kUbBytes) {
-      TOPROPE_WATCH(watcher().expose(Space::Ub, from, kUbBytes - from));
-      return reinterpret_cast<Pointer>(engine::raw_pointer({static_cast<uint32_t>(from)}));
-    }
-  }
-  return (Pointer)from;
-}
+// An entry that reaches a call of one of these runs on that kind of core, unless it declares its cores.
+TOPROPE_CUBE_MARK TOPROPE_INLINE void use_cube_core() {}
+TOPROPE_VECTOR_MARK TOPROPE_INLINE void use_vector_core() {}
+TOPROPE_MARK("toprope.served") TOPROPE_INLINE void use_served_matmuls() {}
 
-// And it turns `(__ubuf__ T*)x` into `(T*)(UbAddress)x`, which spares it finding where x ends.
-struct UbAddress {
-  void* pointer;
-
-  template <class From>
-  TOPROPE_INLINE explicit UbAddress(From from) : pointer(ub_pointer_cast<void*>(from)) {}
-
-  template <class T>
-  TOPROPE_INLINE operator T*() const {
-    return static_cast<T*>(pointer);
-  }
-};
-
-template <class T>
-TOPROPE_INLINE T read_tiling(const void* address, Site site = Site::here()) {
+template <class T, class Byte>
+TOPROPE_INLINE T read_tiling(Byte* address, Site site = Site::here()) {
   const Call call = call_of<uint8_t>(Op::GET_TILING_DATA, site);
   const Global at = locate(address);
   if (!is_whole(call, {Use::Read, at, sizeof(T)})) {

@@ -44,7 +44,7 @@ TOPROPE_INLINE int64_t GetSubBlockNum() { return get_subblockdim(); }
 TOPROPE_INLINE int64_t GetTaskRation() { return get_subblockdim(); }
 TOPROPE_INLINE int64_t GetTaskRatio() { return get_subblockdim(); }
 
-TOPROPE_INLINE uint8_t* GetUserWorkspace(uint8_t* workspace) { return workspace + impl::kSystemWorkspaceBytes; }
+TOPROPE_INLINE GM_ADDR GetUserWorkspace(GM_ADDR workspace) { return workspace + impl::kSystemWorkspaceBytes; }
 
 template <bool kVectorCoresOnly = true>
 TOPROPE_INLINE void SyncAll(toprope::Site site = toprope::Site::here()) {

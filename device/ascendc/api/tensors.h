@@ -103,16 +103,13 @@ class LocalTensor {
     impl::write_scalar(impl::call_of<T>(impl::Op::SetValue, site), at + index * sizeof(T), static_cast<T>(value));
   }
 
-  TOPROPE_INLINE T& operator()(uint32_t index, Site site = Site::here()) const {
-    impl::require_element<T>(impl::call_of<T>(impl::Op::GetValue, site), at + index * sizeof(T));
-    const impl::Local element = at + index * sizeof(T);
-    TOPROPE_WATCH(reference(impl::call_of<T>(impl::Op::GetValue, site), impl::LocalRows{{}, element, sizeof(T)}));
-    return *reinterpret_cast<T*>(impl::engine::raw_pointer(element));
+  TOPROPE_INLINE T& operator()(uint32_t index) const {
+    return *static_cast<T*>(toprope_pointer_from(impl::pointer_to(at + index * sizeof(T))));
   }
 
+  // As on the chip, an offset in the tensor's memory.
   TOPROPE_INLINE uint64_t GetPhyAddr(uint32_t index = 0) const {
-    TOPROPE_WATCH(watcher().expose(at.space, at.offset, bytes));
-    return reinterpret_cast<uint64_t>(impl::engine::raw_pointer(at + index * sizeof(T)));
+    return toprope_number_of(impl::pointer_to(at + index * sizeof(T)));
   }
 
   TOPROPE_INLINE uint32_t GetSize() const { return impl::count_in<T>(bytes); }
@@ -140,8 +137,8 @@ class GlobalTensor {
   uint64_t size = 0;  // as given; only the argument's span bounds accesses
   bool is_sized = true;
 
-  TOPROPE_INLINE void SetGlobalBuffer(const T* buffer, uint64_t count) { *this = {impl::locate(buffer), count}; }
-  TOPROPE_INLINE void SetGlobalBuffer(const T* buffer) { *this = {impl::locate(buffer), 0, false}; }
+  TOPROPE_INLINE void SetGlobalBuffer(const __gm__ T* buffer, uint64_t count) { *this = {impl::locate(buffer), count}; }
+  TOPROPE_INLINE void SetGlobalBuffer(const __gm__ T* buffer) { *this = {impl::locate(buffer), 0, false}; }
 
   TOPROPE_INLINE GlobalTensor operator[](uint64_t index) const {
     return {at + impl::bytes_of<T>(index), size - toprope::smaller(index, size)};
@@ -163,16 +160,17 @@ class GlobalTensor {
                        index < at.room(impl::Use::Write) / sizeof(T));
   }
 
-  // In the slack after an argument this refers to a spare word.
-  TOPROPE_INLINE T& operator()(uint64_t index, Site site = Site::here()) const {
-    const impl::GlobalRows element{impl::Use::Read, at + index * sizeof(T), sizeof(T)};
-    const bool whole = impl::is_whole(impl::call_of<T>(impl::Op::GetValue, site), element);
-    TOPROPE_WATCH(reference(impl::call_of<T>(impl::Op::GetValue, site), element));
-    if (whole) return *GetPhyAddr(index);
-    return *reinterpret_cast<T*>(&(impl::core().spare_word = 0));
+  TOPROPE_INLINE T& operator()(uint64_t index) const {
+    return static_cast<T*>(toprope_pointer_from(impl::pointer_to(at)))[index];
   }
 
-  TOPROPE_INLINE T* GetPhyAddr(uint64_t index = 0) const { return reinterpret_cast<T*>(at.address) + index; }
+  TOPROPE_INLINE __gm__ T* GetPhyAddr(uint64_t index = 0) const {
+    return reinterpret_cast<__gm__ T*>(impl::pointer_to(at)) + index;
+  }
+
+#ifdef __clang__
+  __declspec(property(get = GetPhyAddr, put = SetGlobalBuffer)) __gm__ T* address_;
+#endif
 
   TOPROPE_INLINE uint64_t GetSize([[maybe_unused]] Site site = Site::here()) const {
     TOPROPE_WATCH(size_read(site, is_sized));

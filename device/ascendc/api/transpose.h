@@ -55,13 +55,6 @@ TOPROPE_OUTLINE void transpose_rows(Call call, Local target_tensor, Local source
   for (uint32_t row = 4; row < 16; row += 4) submit([](Team /*team*/) {}, row);
 }
 
-// The place in the UB that a raw pointer means. A small number is an offset, as on the chip.
-TOPROPE_INLINE Local local_of(const volatile void* pointer) {
-  const auto address = reinterpret_cast<uint64_t>(pointer);
-  const uint64_t offset = address < kUbBytes ? address : address - reinterpret_cast<uint64_t>(engine::ub(0));
-  return {static_cast<uint32_t>(smaller<uint64_t>(offset, kUnsetOffset / 2))};
-}
-
 // `target` and `source` give the place of each block.
 template <class T, class Targets, class Sources>
 TOPROPE_INLINE void transpose_blocks(Call call, const Targets& target, const Sources& source,

@@ -102,9 +102,9 @@ struct FloatToNearest {
   TOPROPE_INLINE To of(uint32_t /*index*/, float x) const {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
     if constexpr (kSame<To, BFloat16>) {
-      To result;
-      asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result.bits) : "f"(x));
-      return result;
+      uint16_t bits;
+      asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+      return bit_cast<To>(bits);
     }
 #endif
     return x;

@@ -76,7 +76,7 @@ struct Extent {
 };
 
 TOPROPE_INLINE Extent extent_of(Call call, const GlobalRows& access) {
-  return {access.at.address, is_whole(call, access) ? nullptr : access.at.begin + access.at.bytes};
+  return {access.at.address, is_whole(call, access) ? nullptr : storage_end(access.at)};
 }
 
 TOPROPE_INLINE Extent extent_of(Call /*call*/, const LocalRows& access) { return {engine::local(access.at), nullptr}; }

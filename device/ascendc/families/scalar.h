@@ -3,7 +3,21 @@
 
 #include "ascendc/model/bounds.h"
 
+extern "C" uint64_t toprope_operand(uint64_t bits, int op);
+
 namespace toprope::ascendc {
+
+// For a scalar that goes into each element of an instruction's result, as any garbage in it then does.
+template <class T>
+TOPROPE_INLINE T as_operand([[maybe_unused]] Op op, T value) {
+#ifdef TOPROPE_CHECKING
+  uint64_t bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof value);
+  bits = toprope_operand(bits, static_cast<int>(op));
+  __builtin_memcpy(&value, &bits, sizeof value);
+#endif
+  return value;
+}
 
 [[noreturn]] inline TOPROPE_COLD void refuse_element(Call call, Local at, uint32_t bytes) {
   require_other_space(call, at, bytes);

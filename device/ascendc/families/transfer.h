@@ -20,7 +20,7 @@ struct Padding {
 struct Transfer {
   char* global;
   uint64_t global_stride;
-  int64_t room;  // bytes from `global` to the argument's end if the copy runs past it, else negative
+  int64_t room;  // bytes from `global` to the storage's end if the copy runs past it, else negative
   Local local;
   uint32_t local_stride;
   uint32_t rows;
@@ -29,7 +29,7 @@ struct Transfer {
   TOPROPE_INLINE Transfer(const GlobalRows& far, const LocalRows& near, bool is_whole)
       : global(far.at.address),
         global_stride(far.stride),
-        room(is_whole ? -1 : larger<int64_t>(far.at.begin + far.at.bytes - far.at.address, 0)),
+        room(is_whole ? -1 : larger<int64_t>(storage_end(far.at) - far.at.address, 0)),
         local(near.at),
         local_stride(near.stride),
         rows(far.rows),

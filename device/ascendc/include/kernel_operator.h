@@ -47,6 +47,6 @@
 #include "ascendc/library/softmax.h"
 #include "ascendc/library/sort.h"
 
-#if !TOPROPE_CUDA
-#include "ascendc/reflector.h"
+#ifdef TOPROPE_KERNEL_BUILD
+#include "ascendc/model/guards.h"
 #endif

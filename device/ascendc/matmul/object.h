@@ -25,6 +25,7 @@ class MatmulObject {
   using BiasT = typename BiasType::T;
 
   TOPROPE_INLINE void Init(const AscendC::TCubeTiling* tiling, AscendC::TPipe* /*pipe*/ = nullptr, TOPROPE_SITE) {
+    if constexpr (!kIsServed) use_cube_core();
     constexpr MatmulApiStaticTiling kFixed = static_tiling(kConfig);
     const AscendC::TCubeTiling sent = tiling != nullptr ? *tiling : AscendC::TCubeTiling{};
     shapes_ = MatmulShapes::from(sent, tiling != nullptr, kFixed);
@@ -35,6 +36,13 @@ class MatmulObject {
     if (!is_ready_) number_ = core().state.matmuls++;
     is_ready_ = true;
     next_block_ = 0;
+  }
+
+  // A template, so that it yields to the other where `__gm__` means nothing.
+  template <class = void>
+  TOPROPE_INLINE void Init(const __gm__ AscendC::TCubeTiling* tiling, AscendC::TPipe* pipe = nullptr, TOPROPE_SITE) {
+    const auto copy = read_tiling<AscendC::TCubeTiling>(tiling, site);
+    Init(&copy, pipe, site);
   }
 
   TOPROPE_INLINE void SetOrgShape(int32_t m, int32_t n, int32_t k) { SetOrgShape(m, n, k, k); }
@@ -83,7 +91,7 @@ class MatmulObject {
   }
 
   template <class T>
-  TOPROPE_INLINE void SetWorkspace(const T* address, int32_t /*count*/) {
+  TOPROPE_INLINE void SetWorkspace(const __gm__ T* address, int32_t /*count*/) {
     workspace_ = locate(address);
   }
 
@@ -324,20 +332,18 @@ TOPROPE_INLINE void register_matmuls(Site site, Object& object, const AscendC::T
   register_matmuls(site, rest...);
 }
 
-// The loader reads these two names to learn which cores run an entry.
-inline constexpr bool toprope_served_matmuls = true;
-inline constexpr bool toprope_cube_matmuls = false;
-
 }  // namespace toprope::ascendc
 
 #ifdef ASCENDC_CUBE_ONLY
-#define TOPROPE_IS_SERVED toprope::ascendc::toprope_cube_matmuls
+#define TOPROPE_IS_SERVED false
+#define TOPROPE_USE_MATMULS toprope::ascendc::use_cube_core
 #else
-#define TOPROPE_IS_SERVED toprope::ascendc::toprope_served_matmuls
+#define TOPROPE_IS_SERVED true
+#define TOPROPE_USE_MATMULS toprope::ascendc::use_served_matmuls
 #endif
 
 #define REGIST_MATMUL_OBJ(pipe, workspace, ...) \
-  (static_cast<void>(TOPROPE_IS_SERVED), toprope::ascendc::register_matmuls(toprope::Site::here(), __VA_ARGS__))
+  (TOPROPE_USE_MATMULS(), toprope::ascendc::register_matmuls(toprope::Site::here(), __VA_ARGS__))
 
 namespace AscendC {
 

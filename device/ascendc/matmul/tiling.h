@@ -21,14 +21,6 @@ struct alignas(8) TCubeTiling {
 #define TOPROPE_FIELD(name) int name = 0;
   TOPROPE_CUBE_TILING_FIELDS(TOPROPE_FIELD)
 #undef TOPROPE_FIELD
-
-  // The loader looks for fields only in the user's own structs.
-  template <class Reflector>
-  static void toprope_list_fields(const Reflector& reflector) {
-#define TOPROPE_FIELD(name) reflector.template field<TCubeTiling>(#name, &TCubeTiling::name);
-    TOPROPE_CUBE_TILING_FIELDS(TOPROPE_FIELD)
-#undef TOPROPE_FIELD
-  }
 };
 
 }  // namespace AscendC::tiling

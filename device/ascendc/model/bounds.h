@@ -1,94 +1,46 @@
 // Keeps accesses inside local memory and inside the arguments that they derive from.
 #pragma once
 
-#include "ascendc/model/engine.h"
+#include "ascendc/model/pointers.h"
 
 namespace toprope::ascendc {
 
-// Whether `address` lies shortly after an address that the first part of this memory holds. Among a launch's own
-// parameters, the pointers that have spans do not count. Sizes look like low addresses, so one of those counts only
-// above `floor`.
-inline TOPROPE_COLD bool follows_address_in(const char* memory, uint64_t bytes, const char* address, uint64_t floor,
-                                            const Launch* owner = nullptr) {
-  constexpr uint64_t kMostSearched = 64 << 10;
-  constexpr uint64_t kLargestTensor = 1UL << 36;
-  if (reinterpret_cast<uintptr_t>(memory) % 8 != 0) return false;
-  uint32_t span = 0;
-  for (uint64_t at = 0; at + 8 <= smaller(bytes, kMostSearched); at += 8) {
-    if (owner != nullptr && span < owner->span_count && owner->spans[span].parameter_at == at) {
-      ++span;
-      continue;
-    }
-    const auto word = *reinterpret_cast<const uint64_t*>(memory + at);
-    const auto target = reinterpret_cast<uint64_t>(address);
-    if (word > kLargestTensor ? target - word < kLargestTensor : word > floor && word <= target && target >> 32 == 0) {
-      return true;
-    }
-  }
-  return false;
+// Up to where an access that is not whole may go.
+TOPROPE_INLINE char* storage_end(const Global& at) {
+  return at.begin + at.bytes + engine::launch().spans[at.span].bytes_after;
 }
 
-// The span that an address derives from: one that holds it, or else the nearest. An address that was read from a
-// table of pointers has none.
-inline TOPROPE_OUTLINE uint8_t span_of(const char* address) {
-  const Launch& launch = engine::launch();
-  constexpr int64_t kSpans = Launch::kMostSpans;
-  int64_t highest = kLowest<int64_t>;
-  TOPROPE_NO_UNROLL
-  for (uint32_t i = Squad::rank(); i < launch.span_count; i += Squad::kSize) {
-    const Span& span = launch.spans[i];
-    const int64_t room = address < span.begin ? address - span.begin : span.begin + span.bytes - address;
-    // Of two views of one tensor, the writable one, and then the first.
-    const int64_t score = 2 * larger(room, kLowest<int64_t> / (4 * kSpans)) + (span.read_only ? 0 : 1);
-    highest = larger(highest, score * kSpans + (kSpans - 1 - i));
-  }
-  highest = Squad::combine([](int64_t a, int64_t b) { return larger(a, b); }, highest);
-  const uint8_t best = launch.span_count == 0 ? Global::kNoSpan : ~highest & (kSpans - 1);
-  if (highest >= 0) return best;
-  uint64_t floor = engine::lowest_address();
-  TOPROPE_NO_UNROLL
-  for (uint32_t i = 0; i < launch.span_count; ++i) {
-    const Span& span = launch.spans[i];
-    if (span.begin < address) floor = larger(floor, reinterpret_cast<uint64_t>(span.begin));
-  }
-  if (follows_address_in(launch.data, launch.parameter_bytes, address, floor, &launch)) return Global::kNoSpan;
-  TOPROPE_NO_UNROLL
-  for (uint32_t i = 0; i < launch.span_count; ++i) {
-    const Span& span = launch.spans[i];
-    if (span.may_hold_addresses && follows_address_in(span.begin, span.bytes, address, floor)) return Global::kNoSpan;
-  }
-  return best;
-}
-
-TOPROPE_INLINE Global locate(const void* pointer) {
-  char* address = static_cast<char*>(const_cast<void*>(pointer));
-  const uint8_t index = span_of(address);
-  if (index == Global::kNoSpan) return {address, reinterpret_cast<char*>(engine::lowest_address()), kHighest<int64_t>};
-  const Span& span = engine::launch().spans[index];
-  return {address, span.begin, span.bytes, index, span.read_only};
-}
-
-// Returns only if the access stays within the slack after its argument.
-inline TOPROPE_COLD void require_slack(Call call, const char* address, uint8_t index, uint64_t extent, Use use) {
-  if (index == Global::kNoSpan ||
-      reinterpret_cast<uint64_t>(address) < smaller<uint64_t>(engine::lowest_address(), 64 << 20)) {
-    fail(Rule::OutOfBounds, call,
-         "the address is null or was never set; the argument may be None, or SetGlobalBuffer may be missing");
-  }
-  const Span& span = engine::launch().spans[index];
-  if (use != Use::Read && span.read_only) fail(Rule::OutOfBounds, call, "argument {} is read-only", span.argument + 1);
-  const int64_t first = address - span.begin;
-  if (first >= 0 && extent <= span.bytes + kSlackBytes && first + extent <= span.bytes + kSlackBytes) return;
+[[noreturn]] inline TOPROPE_COLD void refuse_global(Call call, Global at, uint64_t extent) {
+  const int64_t first = at.address - at.begin;
   fail(Rule::OutOfBounds, call, "bytes {} to {} are out of bounds; argument {} has {} bytes", first, first + extent,
-       span.argument + 1, span.bytes);
+       engine::launch().spans[at.span].argument + 1, at.bytes);
 }
 
-// False if the access runs into the slack, where it has to be cut short.
+// For an access that leaves its argument. Returns true for a read of what the storage holds besides, and false for an
+// access that runs into the slack after the storage. A write never goes where the user could see it.
+inline TOPROPE_COLD bool is_in_storage(Call call, const char* address, uint8_t index, uint64_t extent, Use use) {
+  if (index == Global::kNoSpan) {
+    fail(Rule::OutOfBounds, call, "the address is null or was never set; SetGlobalBuffer may be missing");
+  }
+  const Span& span = engine::launch().spans[index];
+  if (span.begin == nullptr)
+    fail(Rule::OutOfBounds, call, "argument {} is null: it is None, or empty", span.argument + 1);
+  const bool reads = use == Use::Read;
+  if (!reads && span.read_only) fail(Rule::OutOfBounds, call, "argument {} is read-only", span.argument + 1);
+  const int64_t first = address - span.begin, lowest = reads ? -int64_t{span.bytes_before} : 0;
+  const int64_t end = span.bytes + (reads ? span.bytes_after : 0);
+  const int64_t slack = span.bytes_after == Span::kMostAround || (!reads && span.bytes_after != 0) ? 0 : kSlackBytes;
+  if (first < lowest || first > end + slack || extent > static_cast<uint64_t>(end + slack - first)) {
+    refuse_global(call, {const_cast<char*>(address), span.begin, span.bytes, index}, extent);
+  }
+  return first + static_cast<int64_t>(extent) <= end;
+}
+
+// False if the access runs into the slack, where it has to be cut short at storage_end().
 TOPROPE_INLINE bool is_whole(Call call, const GlobalRows& access) {
   const Global& at = access.at;
-  if (TOPROPE_LIKELY(at.allows(access.use, access.extent()))) return true;
-  require_slack(call, at.address, at.span, access.extent(), access.use);
-  return false;
+  return TOPROPE_LIKELY(at.allows(access.use, access.extent())) ||
+         is_in_storage(call, at.address, at.span, access.extent(), access.use);
 }
 
 TOPROPE_INLINE Family family_of(Op op) {

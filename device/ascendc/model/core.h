@@ -4,6 +4,10 @@
 #include "ascendc/launch.h"
 #include "base/numbers.h"
 
+// The front end tells the host which of these a kernel calls, and then removes the calls.
+extern "C" void toprope_note_meeting();
+extern "C" void toprope_note_cube_memory();
+
 namespace toprope::ascendc {
 
 template <int... kIndex>
@@ -133,7 +137,7 @@ struct Core {
     bool has_pad_value = false;
     bool has_extreme = false;
     uint32_t last_sum = ~0U;  // where ReduceSum left it
-    uint64_t system_workspace = kBlockBytes;
+    uint64_t system_workspace = 0;
     uint32_t buffer_count = 0;
     uint32_t arrivals = 0;  // of all cores, at every SyncAll so far
     uint32_t mixed_arrivals = 0;
@@ -150,7 +154,7 @@ struct Core {
   Stream streams[kStreams];  // only hints, so they may be left over from another core
   CrossFlags cross_flags;
   Site unanswered_wait;
-  uint64_t spare_word;
+  alignas(16) char spare[256];  // stands for the slack after an argument
   alignas(8) char compare_register[16];
   LastReduction last_extreme;
   uint16_t merged[4];                        // what the last merge took from each list

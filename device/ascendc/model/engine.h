@@ -6,6 +6,7 @@
 //   submit(work, accesses...)          runs work(Team) so that results are those of program order
 //   move_rows, start_copy_in           the bytes of a copy
 //   read, write, and each _at_once     the scalar unit's own accesses
+//   reach, stack_bytes                 for the user's own loads, stores and calls
 //   settle, pause, stop, atomics       for cores that meet, and for faults
 //
 // Where a family's work differs between them, each has a header of the family's name in its own `families` folder.
@@ -25,6 +26,7 @@
 // Tells the checker something, through a function of check/hooks.h. It is nothing in any other build.
 #ifdef TOPROPE_CHECKING
 #include "check/hooks.h"
+#include "check/scalars.h"
 #define TOPROPE_WATCH(...) toprope::ascendc::watch::__VA_ARGS__
 #else
 #define TOPROPE_WATCH(...) static_cast<void>(0)

@@ -46,9 +46,11 @@ def main(options: argparse.Namespace) -> int:
     needs_gpu = _core.default_device() != "cpu"
     probes: list[tuple[str, Callable[[], str], bool]] = [
         ("compiler", _compiler, True),
+        ("clang", _core.clang_version, True),
         ("cache", _cache, True),
         ("chip", _chip, True),
         ("NVRTC", _core.nvrtc_path, needs_gpu),
+        ("ptxas", _core.ptxas_path, needs_gpu),
         ("GPU", lambda: _core.describe_gpu(0), needs_gpu),
         ("npu", _npu, False),
     ]

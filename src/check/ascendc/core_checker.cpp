@@ -1,15 +1,11 @@
 #include "check/ascendc/core_checker.h"
 
-#include <cstring>
-
 #include "check/ascendc/trace.h"
 
 namespace toprope::check {
 namespace {
 
 constexpr size_t kMostAccesses = 16;
-// In `a(i) = b(j) + c(k)` all three are taken before the write.
-constexpr size_t kOpenReferences = 8;
 
 // Visits the parts of an access that lie in its argument. What it reads past the end, which is only a warning, would
 // otherwise race with whichever tensor the host has put there.
@@ -35,9 +31,9 @@ CoreChecker::CoreChecker(LaunchFacts& facts, Meetings& meetings, uint32_t number
       number_(number),
       log_(log),
       trace_(trace),
-      arena_(arena),
       pipes_(trace),
-      flow_(reporter_, arena) {
+      flow_(reporter_, arena),
+      scalars_(reporter_, flow_, arena) {
   watcher_of(arena) = this;
   log.knowledge = {std::make_shared<Knowledge>()};
 }
@@ -47,14 +43,12 @@ void CoreChecker::begin_core(uint32_t block, bool is_cube, bool allows_auto_sync
 }
 
 void CoreChecker::end_core() {
-  settle();
   flags_.end_core();
   queues_.end_core();
 }
 
 void CoreChecker::instruction(Call call, const Access* accesses, int count) {
   Step step{call, {}, std::exchange(detail, {}), {accesses, accesses + count}};
-  settle();
   step.pipe = step.detail.pipe != Pipe::S ? step.detail.pipe : pipe_of(call, step.accesses);
   if (step.row().flow != schema::Flow::Indexed) return run(step);
   std::vector<Access> narrowed(accesses, accesses + count);
@@ -89,8 +83,12 @@ void CoreChecker::run(const Step& step) {
     }
   }
   const Access& target = accesses.front();
-  if (count == accesses.size()) {
+  const Garbage scalar = operand.op == call.op ? std::exchange(operand.garbage, {}) : Garbage{};
+  const bool is_inside = count == accesses.size(), is_scalar = ScalarFlow::is_followed(call.op);
+  if (is_scalar) scalars_.expect(step, is_inside);
+  if (is_inside && !is_scalar) {
     flow_.follow(step);
+    if (scalar.bits != 0) flow_.spoil(step, {{0, 8 * length_of(target), scalars_.origin_of(scalar.origin)}});
   } else if (target.writes()) {
     flow_.define(target);
   }
@@ -102,46 +100,8 @@ void CoreChecker::run(const Step& step) {
   if (trace_ != nullptr) pipes_.spend_time(pipe, call, length_of(std::ranges::max(accesses, {}, length_of)));
 }
 
-uint64_t CoreChecker::value_of(const Access& element) const {
-  const ascendc::Span* span = element.space == kGlobal ? reporter_.facts.span(element.owner) : nullptr;
-  if (span != nullptr && element.end() > reinterpret_cast<uint64_t>(span->begin) + span->bytes) return 0;
-  uint64_t value = 0;
-  std::memcpy(&value, element.space == kGlobal ? reinterpret_cast<const char*>(element.begin) : arena_ + element.begin,
-              std::min(sizeof value, element.extent));
-  return value;
-}
-
-void CoreChecker::reference(Call call, const Access& element) {
-  // The older half is done with.
-  if (references_.size() == 2 * kOpenReferences) {
-    std::vector<Reference> open(references_.begin() + kOpenReferences, references_.end());
-    references_.resize(kOpenReferences);
-    settle_references();
-    references_ = std::move(open);
-  }
-  references_.push_back({call, element, value_of(element)});
-}
-
-// A write of the value that was there looks like a read, so such a read is never said to be of garbage.
-void CoreChecker::settle_references() {
-  for (auto& [call, element, value] : references_) {
-    if (value_of(element) != value) {
-      call.op = Op::SetValue;
-      element.use = Access::kWrite;
-    }
-    flow_.define(element);
-    run({call, Pipe::S, {}, {&element, 1}});
-  }
-  references_.clear();
-}
-
-void CoreChecker::expose(Space space, uint32_t offset, uint32_t bytes) {
-  if (bytes != 0) flow_.define(space, offset, uint64_t{offset} + bytes);
-}
-
 // The scalar unit waits for its writes to land.
 void CoreChecker::flush_cache(const void* address, uint8_t span, bool is_entire) {
-  settle();
   pipes_.barrier(Pipe::S, {});
   const uint64_t line = cache_line(reporter_.facts, span, reinterpret_cast<uint64_t>(address));
   (is_entire ? log_.entire_flushes : log_.line_flushes[line]).push_back(pipes_.issue(Pipe::S));
@@ -160,10 +120,8 @@ void CoreChecker::copy_count(Call call, uint64_t bytes) {
   });
 }
 
-void CoreChecker::unknown_size(Site site) {
-  reporter_.report({Rule::Uninitialized, Severity::Error, site},
-                   "GetSize reads a size that SetGlobalBuffer was never given; on the chip it is undefined",
-                   "pass the element count to SetGlobalBuffer");
+void CoreChecker::remark(Rule rule, bool is_error, Site site, const char* problem, const char* fix) {
+  reporter_.report({rule, is_error ? Severity::Error : Severity::Warning, site}, problem, fix);
 }
 
 void CoreChecker::limit(Site site, const char* what, uint64_t value, uint64_t most) {
@@ -173,30 +131,19 @@ void CoreChecker::limit(Site site, const char* what, uint64_t value, uint64_t mo
   });
 }
 
-void CoreChecker::set_flag(Site site, Pipe source, Pipe target, int32_t id) {
-  settle();
-  flags_.set(site, source, target, id);
-}
+void CoreChecker::set_flag(Site site, Pipe source, Pipe target, int32_t id) { flags_.set(site, source, target, id); }
 
-void CoreChecker::wait_flag(Site site, Pipe source, Pipe target, int32_t id) {
-  settle();
-  flags_.wait(site, source, target, id);
-}
+void CoreChecker::wait_flag(Site site, Pipe source, Pipe target, int32_t id) { flags_.wait(site, source, target, id); }
 
 void CoreChecker::barrier(Site site, Pipe pipe) {
-  settle();
   if (pipe != Pipe::S) return pipes_.barrier(pipe, site);
   reporter_.report({Rule::ChipLimit, Severity::Error, site}, "the chip has no PipeBarrier on PIPE_S",
                    "remove it: the scalar unit keeps its own order");
 }
 
-void CoreChecker::order(Site site, Pipe source, Pipe target) {
-  settle();
-  pipes_.acquire(target, pipes_.release(source), site);
-}
+void CoreChecker::order(Site site, Pipe source, Pipe target) { pipes_.acquire(target, pipes_.release(source), site); }
 
 void CoreChecker::signal(Site site, const uint32_t* counter, Pipe pipe) {
-  settle();
   if (pipe == Pipe::Any) pipes_.barrier(pipe, site);
   Clock done = pipes_.release(pipe);
   // Scalar reads are over by now, and scalar writes count only once they are flushed.
@@ -205,7 +152,6 @@ void CoreChecker::signal(Site site, const uint32_t* counter, Pipe pipe) {
 }
 
 void CoreChecker::awaited(Site site, const uint32_t* counter, uint32_t goal) {
-  settle();
   const uint32_t waits = log_.knowledge.size() - 1;
   SharedKnowledge known = meetings_.awaited(counter, goal, number_, waits + 1, *log_.knowledge.back());
   // Its own work may come back to it by way of another core.
@@ -237,34 +183,18 @@ void CoreChecker::make_queue(uint8_t first, uint32_t count, int position) {
   queues_.make_queue(first, count, position);
 }
 
-void CoreChecker::reset_buffers() {
-  settle();
-  queues_.reset();
-}
+void CoreChecker::reset_buffers() { queues_.reset(); }
 
-void CoreChecker::alloc_tensor(Site site, uint8_t buffer) {
-  settle();
-  queues_.alloc(site, buffer);
-}
+void CoreChecker::alloc_tensor(Site site, uint8_t buffer) { queues_.alloc(site, buffer); }
 
-void CoreChecker::free_tensor(Site site, uint8_t buffer, Link link) {
-  settle();
-  queues_.free(site, buffer, link);
-}
+void CoreChecker::free_tensor(Site site, uint8_t buffer, Link link) { queues_.free(site, buffer, link); }
 
 void CoreChecker::enqueue(Site site, uint8_t buffer, Link link, uint32_t waiting, uint32_t depth) {
-  settle();
   queues_.enqueue(site, buffer, link, waiting, depth);
 }
 
-void CoreChecker::dequeue(Site site, uint8_t buffer, Link link) {
-  settle();
-  queues_.dequeue(site, buffer, link);
-}
+void CoreChecker::dequeue(Site site, uint8_t buffer, Link link) { queues_.dequeue(site, buffer, link); }
 
-void CoreChecker::free_events(uint8_t first, uint32_t count) {
-  settle();
-  queues_.free_events(first, count);
-}
+void CoreChecker::free_events(uint8_t first, uint32_t count) { queues_.free_events(first, count); }
 
 }  // namespace toprope::check

@@ -1,11 +1,11 @@
 // Watches one core, and hands what it does to the rules.
 #pragma once
 
-#include "check/ascendc/data_flow.h"
 #include "check/ascendc/flags.h"
 #include "check/ascendc/global_races.h"
 #include "check/ascendc/local_races.h"
 #include "check/ascendc/queues.h"
+#include "check/ascendc/scalar_flow.h"
 
 namespace toprope::check {
 
@@ -18,12 +18,17 @@ class CoreChecker final : public Watcher {
   void end_core() override;
 
   void instruction(Call call, const Access* accesses, int count) override;
-  void reference(Call call, const Access& element) override;
-  void expose(Space space, uint32_t offset, uint32_t bytes) override;
   void flush_cache(const void* address, uint8_t span, bool is_entire) override;
   void copy_count(Call call, uint64_t bytes) override;
-  void unknown_size(Site site) override;
+  void remark(Rule rule, bool is_error, Site site, const char* problem, const char* fix) override;
   void limit(Site site, const char* what, uint64_t value, uint64_t most) override;
+
+  Garbage recall(uint64_t address, uint64_t bytes) override { return scalars_.recall(address, bytes); }
+  void remember(uint64_t address, uint64_t bytes, Garbage garbage) override {
+    scalars_.remember(address, bytes, garbage);
+  }
+  void copy(uint64_t target, uint64_t source, uint64_t bytes) override { scalars_.copy(target, source, bytes); }
+  void misuse(Site site, Misuse misuse, uint64_t origin) override { scalars_.misuse(site, misuse, origin); }
 
   void set_flag(Site site, Pipe source, Pipe target, int32_t id) override;
   void wait_flag(Site site, Pipe source, Pipe target, int32_t id) override;
@@ -43,13 +48,6 @@ class CoreChecker final : public Watcher {
   void free_events(uint8_t first, uint32_t count) override;
 
  private:
-  // An element that the kernel holds a reference to. Whether it wrote through it shows only afterwards.
-  struct Reference {
-    Call call;
-    Access element;
-    uint64_t value;
-  };
-
   // The end of a DataCopy's count, which it does not copy.
   struct Remainder {
     int line = 0;
@@ -57,26 +55,18 @@ class CoreChecker final : public Watcher {
   };
 
   void run(const Step& step);
-  uint64_t value_of(const Access& element) const;
-
-  // Comes first in every call that depends on the order of instructions.
-  void settle() {
-    if (!references_.empty()) settle_references();
-  }
-  void settle_references();
 
   Reporter reporter_;
   Meetings& meetings_;
   uint32_t number_;
   GlobalLog& log_;
   Trace* trace_;
-  const char* arena_;
   Pipes pipes_;
   Flags flags_{reporter_, pipes_};
   Queues queues_{reporter_, pipes_};
   LocalRaces races_{reporter_, pipes_};
   DataFlow flow_;
-  std::vector<Reference> references_;
+  ScalarFlow scalars_;
   Remainder remainder_;
 };
 

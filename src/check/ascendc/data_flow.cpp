@@ -64,6 +64,13 @@ uint32_t DataFlow::origin(Call call, const Access& access, Run bytes, const char
   return origins_.size() - 1;
 }
 
+uint32_t DataFlow::unset_variable(const Site& declaration) {
+  const auto known = std::ranges::find(origins_, &declaration, &Origin::variable);
+  if (known != origins_.end()) return known - origins_.begin();
+  origins_.push_back({.variable = &declaration});
+  return origins_.size() - 1;
+}
+
 std::vector<DataFlow::Range> DataFlow::garbage_in(Call call, const Access& source) {
   std::vector<Range> found;
   list_runs(source, runs_);
@@ -207,9 +214,10 @@ void DataFlow::define(const Access& access) {
   for (const Run& run : runs_) define(access.space, run.begin, run.end());
 }
 
-void DataFlow::write(const Access& target, std::vector<Range>& garbage) {
-  define(target);
+void DataFlow::spoil(const Step& step, std::vector<Range> garbage) {
+  const Access& target = step.accesses.front();
   if (garbage.empty()) return;
+  if (target.space == kGlobal) return report(step, garbage.front());
   std::ranges::sort(garbage, {}, &Range::begin);
   list_runs(target, runs_);
   auto first = runs_.begin();
@@ -238,38 +246,49 @@ void DataFlow::follow(const Step& step) {
       if (source.use != Access::kWrite && may_hold_garbage(source)) spread(step, source, garbage);
     }
   }
-  if (target.space == kGlobal) {
-    if (!garbage.empty()) report(step, garbage.front());
-    return;
-  }
-  if (step.accesses.back().space == kGlobal && step.row().flow == Flow::Bytes) spread_copy_in(step, garbage);
-  write(target, garbage);
+  const bool is_copy_in = target.space != kGlobal && step.accesses.back().space == kGlobal;
+  if (is_copy_in && step.row().flow == Flow::Bytes) spread_copy_in(step, garbage);
+  define(target);
+  spoil(step, std::move(garbage));
   for (const Access& other : step.accesses.subspan(1)) {
     if (other.use == Access::kWrite) define(other);
   }
 }
 
+void DataFlow::explain(Finding& finding, Site site, uint32_t origin) const {
+  const Origin& cause = origins_[origin];
+  if (cause.variable != nullptr) {
+    finding.problem += fmt::format(": it comes from a variable at {} that was not set", mention(*cause.variable, site));
+    finding.fix = "give the variable, or that member or element of it, a value first";
+    finding.notes = {{line_of(*cause.variable), "the variable's declaration"}};
+    return;
+  }
+  Finding at_origin;
+  const std::string story = fmt::format(
+      fmt::runtime(cause.story),
+      reporter_.locate(finding.bytes ? at_origin : finding, cause.access, cause.bytes.begin, cause.bytes.end()));
+  finding.fix = cause.story == kLeftPadding ? "set isPad and a paddingValue, or leave the padding out"
+                                            : "give those bytes a value first, or leave them out";
+  if (cause.call.line == site.line && std::string_view(cause.call.file) == site.file) {
+    finding.problem += fmt::format(": {}", story);
+    return;
+  }
+  finding.problem +=
+      fmt::format(": it comes from {} at {}, where {}", name(cause.call.op), mention(cause.call.site(), site), story);
+  finding.notes = {{line_of(cause.call.site()), story}};
+}
+
 void DataFlow::report(const Step& step, const Range& range) const {
   reporter_.report({Rule::Uninitialized, Severity::Error, step.call.site()}, [&](Finding& finding) {
     const Access& access = step.accesses.front();
-    const Origin& cause = origins_[range.origin];
-    const std::string story = fmt::format(
-        fmt::runtime(cause.story), reporter_.locate(finding, cause.access, cause.bytes.begin, cause.bytes.end()));
     const uint64_t first = range.begin / 8, row = first / access.bytes;
     const uint64_t begin = access.begin + row * access.stride + first % access.bytes;
     const uint64_t bytes = std::min(ceil_div(range.end, 8), (row + 1) * access.bytes) - first;
-    const std::string place = reporter_.locate(finding, access, begin, begin + bytes);
-    const bool is_direct = cause.call.line == step.call.line && cause.call.op == step.call.op;
     finding.pipe = name(step.pipe);
-    finding.problem = access.writes() ? fmt::format("{} writes garbage to {}", name(step.call.op), place)
-                      : is_direct     ? fmt::format("{} reads garbage", name(step.call.op))
-                                      : fmt::format("{} reads garbage from {}", name(step.call.op), place);
-    finding.problem += is_direct ? fmt::format(": {}", story)
-                                 : fmt::format(": it comes from {} at {}, where {}", name(cause.call.op),
-                                               mention(cause.call.site(), step.call.site()), story);
-    finding.fix = cause.story == kLeftPadding ? "set isPad and a paddingValue, or leave the padding out"
-                                              : "give those bytes a value first, or leave them out";
-    if (!is_direct) finding.notes = {{line_of(cause.call.site()), story}};
+    finding.problem =
+        fmt::format("{} {} {}", name(step.call.op), access.writes() ? "writes garbage to" : "reads garbage from",
+                    reporter_.locate(finding, access, begin, begin + bytes));
+    explain(finding, step.call.site(), range.origin);
   });
 }
 

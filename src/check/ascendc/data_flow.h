@@ -1,5 +1,5 @@
 // The `uninitialized` rule. Garbage follows the data from element to element, and is reported when it reaches global
-// memory or a scalar; computing on padding is no fault.
+// memory; computing on padding is no fault. scalar_flow.h has the scalar unit's part.
 //
 // The schema gives each instruction its Flow. Where that does not say how an instruction moves its elements, the result
 // is garbage only if a whole source is.
@@ -13,6 +13,9 @@ namespace toprope::check {
 
 class DataFlow {
  public:
+  // In bits of an access's positions.
+  using Range = GarbageMap::Range;
+
   DataFlow(const Reporter& reporter, const char* arena) : reporter_(reporter), arena_(arena) {}
 
   void follow(const Step& step);
@@ -24,27 +27,34 @@ class DataFlow {
   // The part of the UB that an indexed instruction reads. Offsets that are garbage are left out.
   Access indexed_source(const Step& step);
 
- private:
-  // In bits of an access's positions.
-  using Range = GarbageMap::Range;
+  bool may_hold_garbage(const Access& access);
+  std::vector<Range> garbage_in(Call call, const Access& source);
+  // Makes these bits of the instruction's result garbage.
+  void spoil(const Step& step, std::vector<Range> garbage);
 
+  // The origin of a variable that was never set, and back; null for any other origin.
+  uint32_t unset_variable(const Site& declaration);
+  const Site* variable_of(uint32_t origin) const { return origins_[origin].variable; }
+
+  // Ends a finding at `site` with where the garbage came from.
+  void explain(Finding& finding, Site site, uint32_t origin) const;
+
+ private:
   struct Origin {
     Call call;
     Access access;
     Run bytes;
     const char* story;  // with a {} for the bytes
+    const Site* variable = nullptr;
   };
 
   GarbageMap& map_of(Space space) { return maps_[static_cast<int>(space)]; }
-  bool may_hold_garbage(const Access& access);
   uint32_t origin(Call call, const Access& access, Run bytes, const char* story);
 
-  std::vector<Range> garbage_in(Call call, const Access& source);
   void spread(const Step& step, const Access& source, std::vector<Range>& result);
   void spread_selected(const Step& step, const Access& source, const Range& range, std::vector<Range>& result) const;
   void spread_indexed(const Step& step, std::vector<Range>& result);
   void spread_copy_in(const Step& step, std::vector<Range>& result);
-  void write(const Access& target, std::vector<Range>& garbage);
   void report(const Step& step, const Range& range) const;
 
   template <class Visit>

@@ -1,6 +1,5 @@
 #include "check/ascendc/launch.h"
 
-#include "ascendc/cpu_cores.h"
 #include "check/ascendc/core_checker.h"
 #include "check/ascendc/trace.h"
 #include "runtime/faults.h"
@@ -14,22 +13,10 @@ constexpr uint32_t kMostTracedCores = 96;
 
 struct Shared {
   LaunchFacts facts;
-  CoreFunction* function;
   Meetings meetings;
   std::vector<GlobalLog> logs;
   std::vector<Trace> traces;
 };
-
-struct WatchedLaunch : ascendc::Launch {
-  Shared* shared;
-};
-
-void run_watched_core(const ascendc::Launch& launch, uint32_t core) {
-  Shared& shared = *static_cast<const WatchedLaunch&>(launch).shared;
-  Trace* trace = core < shared.traces.size() ? &shared.traces[core] : nullptr;
-  CoreChecker checker(shared.facts, shared.meetings, core, shared.logs[core], trace, ascendc::running_arena());
-  ascendc::run_core(shared.function, launch, core);
-}
 
 void add_fault(Findings& findings, const Fault& fault) {
   if (fault.rule == Rule::Unsupported) findings.note_gap(to_error(fault));
@@ -60,16 +47,26 @@ std::string trace_json(const Shared& shared) {
 
 }  // namespace
 
-void run_checked(const KernelFacts& kernel, CoreFunction* function, const ascendc::Launch& launch, RunCores* run) {
-  Shared shared{{kernel, launch, options_for(&kernel.name)}, function};
+void run_checked(const watch::ExplicitLaunch& kernel) {
+  const ascendc::Launch& launch = kernel.launch;
+  Shared shared{{kernel, launch, options_for(&kernel.entry)}};
   shared.logs.resize(launch.cores);
   if (shared.facts.options.wants_trace) shared.traces.resize(std::min(launch.cores, kMostTracedCores));
-  WatchedLaunch watched{launch, &shared};
-  run(run_watched_core, watched);
+  kernel.run([&](uint32_t core, char* arena, const std::function<void()>& run) {
+    Trace* trace = core < shared.traces.size() ? &shared.traces[core] : nullptr;
+    CoreChecker checker(shared.facts, shared.meetings, core, shared.logs[core], trace, arena);
+    run();
+  });
+  for (const cxx::Problem& refusal : kernel.entry.refusals) {
+    const Severity severity = refusal.is_certain ? Severity::Error : Severity::Warning;
+    shared.facts.findings.add({Rule::NotPortable, severity, {refusal.file.c_str(), refusal.line}}, -1, [&] {
+      return Finding{refusal.text, refusal.fix};
+    });
+  }
   check_global_races(shared.facts, shared.logs);
   if (launch.fault->is_raised()) add_fault(shared.facts.findings, *launch.fault);
   shared.meetings.check_counts(shared.facts.findings);
-  log_launch(kernel.name, shared.facts.findings, trace_json(shared));
+  log_launch(kernel.entry.name, shared.facts.findings, trace_json(shared));
 }
 
 }  // namespace toprope::check

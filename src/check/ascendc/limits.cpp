@@ -110,9 +110,10 @@ bool check_global_bounds(const Reporter& reporter, const Step& step, const Acces
   const Span* span = reporter.facts.span(access.owner);
   if (span == nullptr) return true;
   const uint64_t end = reinterpret_cast<uint64_t>(span->begin) + span->bytes;
-  if (access.end() <= end) return true;
+  const bool is_before = access.begin < reinterpret_cast<uint64_t>(span->begin);
+  if (!is_before && access.end() <= end) return true;
   // Copies move whole blocks, so working kernels often do this. What they read there is tracked as garbage.
-  const bool is_rounding = !access.writes() && step.pipe != Pipe::S && access.end() - end < kBlockBytes;
+  const bool is_rounding = !is_before && !access.writes() && step.pipe != Pipe::S && access.end() - end < kBlockBytes;
   reporter.report(
       {Rule::OutOfBounds, is_rounding ? Severity::Warning : Severity::Error, step.call.site()}, [&](Finding& finding) {
         finding.pipe = check::name(step.pipe);

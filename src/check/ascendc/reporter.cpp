@@ -26,8 +26,9 @@ std::string LaunchFacts::locate(Finding& finding, uint8_t number, uint64_t begin
   const ascendc::Span* known = span(number);
   if (known == nullptr) return fmt::format("{} bytes at address {:#x}", end - begin, begin);
   const auto origin = reinterpret_cast<uint64_t>(known->begin);
-  const bool is_named = known->argument < kernel.parameters.size() && !kernel.parameters[known->argument].empty();
-  finding.buffer = is_named ? kernel.parameters[known->argument] : fmt::format("argument {}", known->argument + 1);
+  const bool is_named = !kernel.entry.parameters[known->argument].name.empty();
+  finding.buffer =
+      is_named ? kernel.entry.parameters[known->argument].name : fmt::format("argument {}", known->argument + 1);
   finding.bytes = {static_cast<int64_t>(begin - origin), static_cast<int64_t>(end - origin)};
   return fmt::format("bytes {} to {} of `{}`", begin - origin, end - origin, finding.buffer);
 }

@@ -12,7 +12,7 @@ const char* name(Op op);
 const char* name(Space space);
 
 struct LaunchFacts {
-  const KernelFacts& kernel;
+  const watch::ExplicitLaunch& kernel;
   const ascendc::Launch& launch;
   Options options;
   Findings findings;

@@ -1,5 +1,7 @@
 #include "check/tile/program_checker.h"
 
+#include <list>
+
 #include "check/session.h"
 #include "check/tile/recorder.h"
 #include "check/tile/ub_estimate.h"
@@ -23,21 +25,16 @@ void check_grid(const ir::Function& function, uint32_t programs, Findings& findi
 
 }  // namespace
 
-ProgramChecker::ProgramChecker(const ir::Function& function, bool is_whole)
-    : function_(function), is_whole_(is_whole), origins_(function), instrumented_(instrument(function)) {}
+ProgramChecker::ProgramChecker(const watch::ProgramFacts& program)
+    : function_(program.function),
+      is_whole_(program.is_whole),
+      is_for_chip_(program.is_for_chip),
+      origins_(function_),
+      instrumented_(instrument(function_)) {}
 
-const tile::Executable& ProgramChecker::executable(const tile::Conditions& conditions) {
-  const std::lock_guard lock(mutex_);
-  for (const auto& [known, built] : builds_) {
-    if (known == conditions) return *built;
-  }
-  return *builds_.emplace_back(conditions, tile::build(instrumented_.function, conditions)).second;
-}
-
-void ProgramChecker::run(tile::Launch<>& launch, const tile::Conditions& conditions, bool is_for_chip) {
-  const tile::Executable& built = executable(conditions);
+void ProgramChecker::watch(tile::Launch<>& launch, const std::function<void()>& run) {
   Findings findings;
-  if (is_for_chip) {
+  if (is_for_chip_) {
     check_grid(function_, launch.programs, findings);
     (is_whole_ ? estimate_each_operation : estimate_live_tiles)(function_, default_chip(), findings);
   }
@@ -53,7 +50,7 @@ void ProgramChecker::run(tile::Launch<>& launch, const tile::Conditions& conditi
   Recorder recorder(function_, origins_, instrumented_, launch, findings);
   launch.scratch = reinterpret_cast<char*>(static_cast<tile::Watcher*>(&recorder));
   try {
-    built.run(launch, nullptr);
+    run();
   } catch (const KernelError& error) {
     recorder.finish();
     if (error.rule() == Rule::Unsupported) findings.note_gap(error);

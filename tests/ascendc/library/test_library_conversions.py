@@ -133,6 +133,5 @@ def test_they_compile_for_a_gpu():
       MulCast(bytes, a, a, n);
     }
     """
-    cubin, in_lockstep = load_text(source).kinds.compile_for_gpu()
+    cubin = load_text(source).kinds.compile_for_gpu()
     assert cubin.startswith(b"\x7fELF")
-    assert not in_lockstep

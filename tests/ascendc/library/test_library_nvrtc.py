@@ -29,6 +29,5 @@ __global__ __aicore__ void kinds(GM_ADDR memory, uint32_t n) {
 
 @needs_nvrtc
 def test_each_kind_compiles():
-    cubin, in_lockstep = load_text(SOURCE).kinds.compile_for_gpu()
+    cubin = load_text(SOURCE).kinds.compile_for_gpu()
     assert cubin.startswith(b"\x7fELF")
-    assert not in_lockstep

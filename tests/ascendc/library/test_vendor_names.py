@@ -164,7 +164,7 @@ def test_cores_take_turns(device):
 
 @needs_nvrtc
 def test_turns_compile_for_a_gpu():
-    assert load_text(PRELUDE + TURNS).turns.compile_for_gpu()[0].startswith(b"\x7fELF")
+    assert load_text(PRELUDE + TURNS).turns.compile_for_gpu().startswith(b"\x7fELF")
 
 
 def test_fixpipes_older_parameters(device):

@@ -25,6 +25,12 @@ enum Code : int32_t {
   kPut,
 };
 
+template <class T>
+__aicore__ inline T row_of(GM_ADDR table, int64_t index) {
+  GET_TILING_DATA_WITH_STRUCT(T, row, table + index * sizeof(T));
+  return row;
+}
+
 struct Row {
   int32_t core, code, a, b, c, d;
 };
@@ -41,7 +47,7 @@ extern "C" __global__ __aicore__ void scripted(GM_ADDR input, GM_ADDR output, GM
   const auto at = [&](int32_t operand) { return tensors[operand / 1024][operand % 1024]; };
   const auto global = [&](int32_t operand) { return (operand / 1024 == 0 ? x : y)[operand % 1024]; };
   for (int32_t i = 0; i < rows; ++i) {
-    const auto [core, code, a, b, c, d] = reinterpret_cast<__gm__ Row*>(script)[i];
+    const auto [core, code, a, b, c, d] = row_of<Row>(script, i);
     const auto on_queue = [&, a = a](auto use) { a < 2 ? use(in[a]) : a < 4 ? use(out[a - 2]) : use(through[a - 4]); };
     if (core != GetBlockIdx()) continue;
     switch (code) {
@@ -114,7 +120,7 @@ extern "C" __global__ __aicore__ void move_and_read(GM_ADDR input, GM_ADDR outpu
 // Each core writes rows of its own choosing.
 extern "C" __global__ __aicore__ void write_rows(GM_ADDR input, GM_ADDR output, GM_ADDR parts) {
   HALVES;
-  const Strided part = reinterpret_cast<__gm__ Strided*>(parts)[GetBlockIdx()];
+  const Strided part = row_of<Strided>(parts, GetBlockIdx());
   Duplicate(a, 0, 8 << 10), DRAIN;
   DataCopyPad(y.ReinterpretCast<half>()[part.offset / 2], a, DataCopyExtParams{part.rows, part.bytes, 0, part.gap, 0});
 }

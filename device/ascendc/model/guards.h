@@ -1,0 +1,101 @@
+// What the front end has the user's own code call (src/cxx/passes). Most take the user's file and line first.
+#pragma once
+
+#include "ascendc/families/scalar.h"
+
+namespace toprope::ascendc {
+
+// Where the kernel's own load or store goes if it runs into the slack after an argument.
+inline TOPROPE_COLD char* reach_slack(Call call, const GlobalRows& access) {
+  const int64_t present = larger<int64_t>(storage_end(access.at) - access.at.address, 0);
+  if (access.bytes > sizeof Core::spare || (access.use != Use::Read && present != 0))
+    refuse_global(call, access.at, access.bytes);
+  engine::settle();
+  for (uint32_t i = 0; i < access.bytes; ++i) core().spare[i] = i < present ? access.at.address[i] : 0;
+  return core().spare;
+}
+
+inline TOPROPE_COLD void refuse_alignment(Call call, uint32_t alignment) {
+  fail(Rule::Misaligned, call, "on a GPU the address must be a multiple of {}", alignment);
+}
+
+}  // namespace toprope::ascendc
+
+// The address at which the kernel's own load or store is to be made, once the instructions before it are done there.
+// `origin` is the pointer that this one derives from, and `space` the Space that its type names, or -1.
+TOPROPE_HOOK TOPROPE_OUTLINE void* toprope_hook_reach(const char* file, int line, uint64_t origin, uint64_t pointer,
+                                                      uint64_t bytes, uint32_t alignment, int space, int writes) {
+  using namespace toprope;
+  using namespace toprope::ascendc;
+  const Call call = call_of<uint8_t>(writes != 0 ? Op::Store : Op::Load, {file, line});
+  const Use use = writes != 0 ? Use::Write : Use::Read;
+  if (TOPROPE_CUDA && TOPROPE_UNLIKELY(pointer % alignment != 0)) refuse_alignment(call, alignment);
+  if (space >= 0 || tag_of(origin) >= kLocalTag) {
+    const LocalRows access{use, local_at(pointer, origin, static_cast<Space>(space)), bytes};
+    if (TOPROPE_UNLIKELY(!lies_in_ub(access))) require_other_space(call, access.at, bytes);
+    if (!kIsCubeCore) TOPROPE_WATCH(instruction(call, access));
+    return engine::reach(access);
+  }
+  const GlobalRows access{use, global_at(pointer, origin), bytes};
+  const bool whole = is_whole(call, access);
+  // An address of unknown origin may be that of a variable.
+  if (tag_of(origin) != 0) TOPROPE_WATCH(instruction(call, access));
+  return TOPROPE_LIKELY(whole) ? engine::reach(access) : reach_slack(call, access);
+}
+
+// The same for a pointer that most likely leads to a variable.
+TOPROPE_HOOK TOPROPE_ALWAYS void* toprope_hook_reach_variable(const char* file, int line, uint64_t origin,
+                                                              void* pointer, uint64_t bytes, uint32_t alignment,
+                                                              int space, int writes) {
+  using namespace toprope::ascendc;
+  if (TOPROPE_LIKELY(origin - kLowestAddress < 1UL << (kTagShift - 2))) return pointer;
+  return toprope_hook_reach(file, line, origin, bits_of(pointer), bytes, alignment, space, writes);
+}
+
+// For a pointer that is cast out of a local memory's address space.
+TOPROPE_HOOK TOPROPE_ALWAYS uint64_t toprope_hook_tag_local(uint64_t pointer, int space) {
+  using namespace toprope::ascendc;
+  return pointer_to(local_at(pointer, pointer, static_cast<Space>(space)));
+}
+
+#define TOPROPE_REFUSAL TOPROPE_HOOK __attribute__((noreturn)) TOPROPE_COLD void
+
+TOPROPE_REFUSAL toprope_hook_refuse_index(const char* file, int line, int64_t index, int64_t count) {
+  toprope::ascendc::fail(toprope::Rule::OutOfBounds, {file, line}, "",
+                         "the index {} is out of bounds; the array has {} elements", index, count);
+}
+
+TOPROPE_REFUSAL toprope_hook_refuse_offset(const char* file, int line, int64_t offset, int64_t bytes, int64_t size) {
+  toprope::ascendc::fail(toprope::Rule::OutOfBounds, {file, line}, "",
+                         "bytes {} to {} are out of bounds; the variable has {} bytes", offset, offset + bytes, size);
+}
+
+TOPROPE_REFUSAL toprope_hook_refuse_frame(const char* file, int line, int64_t bytes) {
+  toprope::ascendc::fail(toprope::Rule::ChipLimit, {file, line}, "",
+                         "the local variables take {} bytes; the limit is {}, and the chip has less", bytes,
+                         toprope::ascendc::kMostVariableBytes);
+}
+
+TOPROPE_HOOK void toprope_hook_test_stack(const char* file, int line) {
+  using namespace toprope::ascendc;
+  if (engine::stack_bytes() <= 2 * kMostVariableBytes) return;
+  fail(toprope::Rule::ChipLimit, {file, line}, "", "this recursion has taken more than {} bytes of stack",
+       2 * kMostVariableBytes);
+}
+
+// Working kernels divide nothing by zero, on cores that have no work.
+TOPROPE_HOOK TOPROPE_COLD void toprope_hook_divide_by_zero(const char* file, int line, int64_t dividend) {
+  using toprope::Rule;
+  if (dividend != 0) toprope::ascendc::fail(Rule::DivisionByZero, {file, line}, "", "{} is divided by zero", dividend);
+  TOPROPE_WATCH(watcher().remark(Rule::DivisionByZero, false, {file, line},
+                                 "0 is divided by zero, which gives 0 here and is undefined on the chip",
+                                 "test the divisor first"));
+}
+
+TOPROPE_HOOK TOPROPE_COLD void toprope_hook_miss_return(const char* file, int line, int is_result_used) {
+  using toprope::Rule;
+  constexpr const char* kProblem = "the function ends here without returning a value";
+  if (is_result_used != 0) toprope::ascendc::fail(Rule::NotPortable, {file, line}, "", kProblem);
+  TOPROPE_WATCH(watcher().remark(Rule::NotPortable, true, {file, line}, kProblem,
+                                 "return a value, or make it void: an optimising compiler may drop what leads here"));
+}

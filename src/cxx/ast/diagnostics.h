@@ -1,0 +1,36 @@
+// Collects the compiler's errors, each at the user's line that led to it and in the user's terms.
+#pragma once
+
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+
+#include "cxx/protocol.h"
+
+namespace toprope::cxx {
+
+class Diagnostics : public clang::DiagnosticConsumer {
+ public:
+  Diagnostics(const Request& request, clang::DiagnosticOptions& options)
+      : own_folder_(request.own_folder), printer_(stream_, options) {}
+
+  void BeginSourceFile(const clang::LangOptions& language, const clang::Preprocessor* preprocessor) override {
+    printer_.BeginSourceFile(language, preprocessor);
+  }
+  void EndSourceFile() override { printer_.EndSourceFile(); }
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override;
+
+  std::vector<Problem> errors;
+  std::string log() const;
+
+  // Whether the parse was cut short, as by a missing header.
+  bool is_hopeless = false;
+
+ private:
+  void place_last_error(const clang::Diagnostic& diagnostic);
+
+  std::string own_folder_;
+  std::string log_;
+  llvm::raw_string_ostream stream_{log_};
+  clang::TextDiagnosticPrinter printer_;
+};
+
+}  // namespace toprope::cxx

@@ -1,0 +1,133 @@
+#include "cxx/ast/watchers.h"
+
+#include <clang/Lex/PPCallbacks.h>
+
+#include "cxx/ast/places.h"
+
+namespace toprope::cxx {
+namespace {
+
+using clang::MacroDefinition;
+using clang::SourceLocation;
+using clang::Token;
+
+class MacroWatcher : public clang::PPCallbacks {
+ public:
+  MacroWatcher(clang::Preprocessor& preprocessor, const Request& request, Questions& questions)
+      : preprocessor_(preprocessor),
+        places_(preprocessor.getSourceManager(), request.own_folder),
+        questions_(questions) {}
+
+  bool FileNotFound(llvm::StringRef name) override {
+    if (!name.starts_with("aclrtlaunch_") && !name.starts_with("aclnn")) return false;
+    questions_.seen.generated_headers.push_back(name.str());
+    return true;
+  }
+
+  // Older sources define __aicore__ for themselves, as nothing or as `[aicore]`, and mean the same by it.
+  void MacroDefined(const Token& name, const clang::MacroDirective* macro) override {
+    const llvm::StringRef word = name.getIdentifierInfo()->getName();
+    questions_.seen.has_kernel_code |= word == "TILING_KEY_IS";
+    if (word != "__aicore__") return;
+    if (own_mark_ == nullptr) own_mark_ = const_cast<clang::MacroInfo*>(macro->getMacroInfo());
+    preprocessor_.appendDefMacroDirective(name.getIdentifierInfo(), own_mark_, name.getLocation());
+  }
+
+  void MacroExpands(const Token& name, const MacroDefinition& /*macro*/, clang::SourceRange /*range*/,
+                    const clang::MacroArgs* /*arguments*/) override {
+    const llvm::StringRef word = name.getIdentifierInfo()->getName();
+    questions_.has_debug_assertions |= word == "TOPROPE_DEBUG_ASSERT";
+    questions_.seen.mentions_entries |= word == "__global__";
+    questions_.seen.has_kernel_code |= word == "__global__";
+    ask(name);
+  }
+
+  void Defined(const Token& name, const MacroDefinition& /*macro*/, clang::SourceRange /*range*/) override {
+    ask(name);
+  }
+  void Ifdef(SourceLocation /*place*/, const Token& name, const MacroDefinition& /*macro*/) override { ask(name); }
+  void Ifndef(SourceLocation /*place*/, const Token& name, const MacroDefinition& /*macro*/) override { ask(name); }
+
+  void If(SourceLocation place, clang::SourceRange /*condition*/, ConditionValueKind /*value*/) override {
+    // An undefined name in a condition is reported nowhere, so any of the user's may be about the chip.
+    questions_.seen.asks_for_chip |= places_.is_users(place);
+  }
+
+ private:
+  void ask(const Token& name) {
+    const llvm::StringRef word = name.getIdentifierInfo()->getName();
+    const bool is_kind = word.starts_with("__DAV_") && (word.ends_with("_CUBE__") || word.ends_with("_VEC__"));
+    if ((!is_kind && word != "__CCE_AICORE__") || !places_.is_users(name.getLocation())) return;
+    questions_.asks_for_core_kind |= is_kind;
+    questions_.seen.asks_for_chip = true;
+  }
+
+  clang::Preprocessor& preprocessor_;
+  Places places_;
+  Questions& questions_;
+  clang::MacroInfo* own_mark_ = nullptr;
+};
+
+// The vendor's compiler spells __aicore__ as `[aicore]`, and some sources do too. Its three tokens reach the parser as
+// `inline`, which may be repeated, and stands wherever they may.
+class BracketedMarks {
+ public:
+  BracketedMarks(clang::Preprocessor& preprocessor, Questions& questions)
+      : preprocessor_(preprocessor), questions_(questions) {}
+
+  void operator()(const Token& seen) {
+    questions_.seen.has_kernel_code |= seen.is(clang::tok::lesslessless);
+    if (seen.is(clang::tok::l_square) && opens_mark(seen)) {
+      questions_.bracketed_marks.push_back(seen.getLocation());
+      tokens_left_ = 3;
+    }
+    if (tokens_left_ == 0) return;
+    --tokens_left_;
+    auto& token = const_cast<Token&>(seen);
+    token.setKind(clang::tok::kw_inline);
+    token.setIdentifierInfo(preprocessor_.getIdentifierInfo("inline"));
+  }
+
+ private:
+  bool opens_mark(const Token& bracket) const {
+    constexpr std::string_view kMark = "[aicore]";
+    const char* text = preprocessor_.getSourceManager().getCharacterData(bracket.getLocation());
+    return std::strncmp(text, kMark.data(), kMark.size()) == 0 &&
+           preprocessor_.getIdentifierInfo("aicore")->getFETokenInfo() == nullptr;  // no variable has that name
+  }
+
+  clang::Preprocessor& preprocessor_;
+  Questions& questions_;
+  int tokens_left_ = 0;
+};
+
+}  // namespace
+
+void WatchedFiles::note(const llvm::Twine& path, std::set<std::string>& paths) const {
+  std::string text = path.str();
+  if (text.starts_with('/') && !text.starts_with(own_folder_)) paths.insert(std::move(text));
+}
+
+llvm::ErrorOr<llvm::vfs::Status> WatchedFiles::status(const llvm::Twine& path) {
+  auto found = ProxyFileSystem::status(path);
+  if (!found) note(path, absent_);
+  return found;
+}
+
+llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> WatchedFiles::openFileForRead(const llvm::Twine& path) {
+  auto file = ProxyFileSystem::openFileForRead(path);
+  if (!file || (*file)->status()->isRegularFile()) note(path, file ? read_ : absent_);
+  return file;
+}
+
+void WatchedFiles::tell(Sightings& seen) const {
+  seen.inputs.assign(read_.begin(), read_.end());
+  seen.absent.assign(absent_.begin(), absent_.end());
+}
+
+void watch(clang::Preprocessor& preprocessor, const Request& request, Questions& questions) {
+  preprocessor.addPPCallbacks(std::make_unique<MacroWatcher>(preprocessor, request, questions));
+  preprocessor.setTokenWatcher(BracketedMarks(preprocessor, questions));
+}
+
+}  // namespace toprope::cxx

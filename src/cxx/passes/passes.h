@@ -1,0 +1,50 @@
+// What Toprope does to the code that clang emits. Each pass is in the file of its name; kernels.cpp orders them.
+#pragma once
+
+#include "cxx/ast/parse.h"
+#include "cxx/passes/code.h"
+
+namespace toprope::cxx {
+
+// Removes all that the chosen functions do not lead to, the host's global objects with it.
+void prune(llvm::Module& module, const std::function<bool(const llvm::GlobalValue&)>& is_kept);
+
+// Makes errors of a division by zero, an index past an array and a missing return, and starts variables as zero.
+void guard_scalars(Code& code);
+
+// Makes errors of too large a frame and of runaway recursion. Returns what a GPU cannot run at all.
+std::vector<Problem> guard_stack(Code& code);
+
+// A kernel's pointers carry a tag that says where they came from (device/ascendc/launch.h). These two hide it from
+// integers and comparisons, and bring it back to a pointer that is made from an integer that was made from a pointer.
+// The first runs while every cast is still one that the user wrote, and the second after inlining.
+void mark_pointer_casts(Code& code);
+void follow_pointer_casts(Code& code);
+
+// The pointer's bits without the tag.
+llvm::Value* address_in(llvm::IRBuilderBase& builder, llvm::Value* pointer);
+
+// Inlines the user's functions into each entry, as the vendor's compiler does, with the API that they call, and turns
+// variables into values. For a debugger only the API is inlined.
+void inline_calls(Code& code);
+
+// Range-tests each load and store whose pointer may be a kernel's, or that indexes one of its variables.
+void guard_accesses(Code& code);
+
+// In a checking build, follows garbage bit by bit through the kernel's scalars and variables, and tells the watcher
+// where it decides anything. It runs last, when every access has its address.
+void follow_garbage(Code& code);
+
+// Rounds to bfloat16 as the instructions do. Processors' own conversions flush subnormals, or need a library.
+void round_to_bfloat(Code& code);
+
+// Numbers the kinds of work that a GPU's scalar warp queues, and writes the switch by which the workers pick one.
+void number_work(Code& code);
+
+// Takes libm's functions from CUDA's libdevice. Returns false if that cannot be read.
+bool link_libdevice(llvm::Module& module, const std::string& path);
+
+// Makes the function that clang wrote for each entry of a host program launch it through host/toprope/launch.h.
+void redirect_stubs(llvm::Module& module, const Request& request, const std::map<std::string, Unit::Stub>& stubs);
+
+}  // namespace toprope::cxx

@@ -1,0 +1,75 @@
+#include "cxx/target.h"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/TargetSelect.h>
+
+namespace toprope::cxx {
+
+std::string ptx_feature(const std::string& architecture) {
+  const int number = std::atoi(architecture.c_str() + 3);
+  return number < 100 ? "+ptx80" : number == 100 || number == 120 ? "+ptx87" : number == 110 ? "+ptx90" : "+ptx88";
+}
+
+Analyses::Analyses(llvm::TargetMachine* machine, const llvm::PipelineTuningOptions& options)
+    : builder(machine, options) {
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(groups);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, groups, modules);
+}
+
+Target::Target(const llvm::Module& module, const Request& request) : request_(request) {
+  const bool is_gpu = request.job == Request::kGpu;
+  if (is_gpu) {
+    LLVMInitializeNVPTXTargetInfo(), LLVMInitializeNVPTXTarget(), LLVMInitializeNVPTXTargetMC(),
+        LLVMInitializeNVPTXAsmPrinter();
+    // libdevice asks, and would otherwise take an approximate root.
+    const char* options[] = {"", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"};
+    llvm::cl::ParseCommandLineOptions(std::size(options), options);
+  } else {
+    llvm::InitializeNativeTarget(), llvm::InitializeNativeTargetAsmPrinter(), llvm::InitializeNativeTargetAsmParser();
+  }
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  options.UseInitArray = true;
+  options.DebuggerTuning = llvm::DebuggerKind::GDB;
+  std::string ignored;
+  // For this machine, each function names its processor.
+  machine_.reset(llvm::TargetRegistry::lookupTarget(module.getTargetTriple(), ignored)
+                     ->createTargetMachine(
+                         module.getTargetTriple(), request.gpu_architecture,
+                         is_gpu ? ptx_feature(request.gpu_architecture) : "", options, llvm::Reloc::PIC_, {},
+                         request.is_for_debugger ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default));
+}
+
+void Target::optimize(llvm::Module& module) const {
+  // The engines' loops are vectors already, and unrolled where that pays.
+  llvm::PipelineTuningOptions options;
+  options.LoopUnrolling = request_.job == Request::kGpu;
+  options.LoopInterleaving = options.SLPVectorization = false;
+  options.LoopVectorization = request_.job == Request::kCpu;
+  Analyses analyses(machine_.get(), options);
+  using llvm::OptimizationLevel;
+  (request_.is_for_debugger ? analyses.builder.buildO0DefaultPipeline(OptimizationLevel::O0)
+                            : analyses.builder.buildPerModuleDefaultPipeline(
+                                  request_.job == Request::kHost ? OptimizationLevel::O1 : OptimizationLevel::O2))
+      .run(module, analyses.modules);
+}
+
+std::string Target::emit(llvm::Module& module) const {
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  llvm::legacy::PassManager passes;
+  passes.add(new llvm::TargetLibraryInfoWrapperPass(module.getTargetTriple()));
+  machine_->addPassesToEmitFile(
+      passes, stream, nullptr,
+      request_.job == Request::kGpu ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile);
+  passes.run(module);
+  return bytes.str().str();
+}
+
+}  // namespace toprope::cxx

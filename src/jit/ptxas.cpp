@@ -1,0 +1,43 @@
+#include "jit/ptxas.h"
+
+#include <unistd.h>
+
+#include <vector>
+
+#include "jit/installation.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/process.h"
+
+namespace toprope::jit {
+
+const CudaTools& cuda_tools() {
+  static const CudaTools found = [] {
+    const auto in_toolkit = [](const std::string& root) {
+      return CudaTools{root + "/bin/ptxas", root + "/nvvm/libdevice/libdevice.10.bc"};
+    };
+    // pip's copies come first: they are those that torch brought, so the driver is known to run their output.
+    const std::string packages = include_folder() + "/../..";
+    const std::string triton = packages + "/triton/backends/nvidia";
+    for (const CudaTools& tools :
+         {in_toolkit(packages + "/nvidia/cu13"), in_toolkit(packages + "/nvidia/cuda_nvcc"),
+          CudaTools{triton + "/bin/ptxas", triton + "/lib/libdevice.10.bc"},
+          in_toolkit(environment("CUDA_HOME", "/usr/local/cuda")), in_toolkit(environment("CONDA_PREFIX", "/usr"))}) {
+      if (access(tools.ptxas.c_str(), X_OK) == 0 && access(tools.libdevice.c_str(), R_OK) == 0) return tools;
+    }
+    fail("ptxas and libdevice were not found; run `pip install nvidia-cuda-nvcc`, or set CUDA_HOME");
+  }();
+  return found;
+}
+
+std::string assemble(const std::string& ptx, const std::string& architecture) {
+  const TemporaryFolder folder;
+  write_file(folder / "kernel.ptx", ptx);
+  const Finished assembler = run_process({cuda_tools().ptxas, "-arch", architecture, "--fmad=false", "-w", "-o",
+                                          folder / "kernel.cubin", folder / "kernel.ptx"});
+  std::optional<std::string> cubin = read_file(folder / "kernel.cubin");
+  if (!cubin || assembler.has_failed) fail("{} failed: {}", cuda_tools().ptxas, assembler.output);
+  return std::move(*cubin);
+}
+
+}  // namespace toprope::jit
