@@ -6,8 +6,8 @@
 
 namespace toprope::ascendc {
 
-// CUDA's vprintf, which has other parameters than the C library's.
-int toprope_vprintf(const char* format, const char* values) __asm__("vprintf");
+// The front end makes this CUDA's vprintf, which has other parameters than the C library's.
+extern "C" int toprope_vprintf(const char* format, const char* values);
 
 // CUDA takes the values packed, each as wide as its conversion says.
 inline TOPROPE_COLD void print_words(const char* format, const uint64_t* words, uint32_t count) {

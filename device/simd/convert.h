@@ -22,7 +22,7 @@ TOPROPE_INLINE Like<To, V> convert(V value) {
     using From = Lane<V>;
     using Result = Like<To, V>;
     constexpr bool kIntegers = kIsInteger<From> && kIsInteger<To>;
-#ifdef TOPROPE_X86_CONVERSIONS
+#if defined(TOPROPE_X86_CONVERSIONS) && !defined(__clang__)
     if constexpr (kIntegers && sizeof(From) == 2 && sizeof(To) == 4 && sizeof(V) >= 16 && sizeof(V) < kVectorBytes) {
       Result result;
       if constexpr (kIsSigned<From>) {
@@ -33,7 +33,7 @@ TOPROPE_INLINE Like<To, V> convert(V value) {
       return result;
     }
 #endif
-#ifdef TOPROPE_AVX512
+#if defined(TOPROPE_AVX512) && !defined(__clang__)
     if constexpr (kIntegers && sizeof(From) == 1 && sizeof(To) == 4 && sizeof(V) == 16) {
       Result result;
       if constexpr (kIsSigned<From>) {
@@ -93,7 +93,9 @@ TOPROPE_INLINE Like<Wide<T>, V> widen(V stored) {
   } else if constexpr (kSame<T, BFloat16>) {
     return bit_cast<Result>(convert<uint32_t>(stored) << 16);
   } else {
-#ifdef TOPROPE_X86_CONVERSIONS
+#if defined(TOPROPE_X86_CONVERSIONS) && defined(__clang__)
+    return __builtin_convertvector(bit_cast<Vec<_Float16, kLanes<V>>>(stored), Result);
+#elif defined(TOPROPE_X86_CONVERSIONS)
     if constexpr (sizeof(V) >= 16 && sizeof(V) < kVectorBytes) {
       Result result;
       asm("vcvtph2ps %1, %0" : "=v"(result) : "vm"(stored));

@@ -176,6 +176,7 @@ void build_kernels(Job& job) {
     if (!link_libdevice(module, request.libdevice))
       reply.errors.push_back({.text = request.libdevice + " cannot be read"});
     prune(module, [](const llvm::GlobalValue& value) { return value.getName() == kGpuKernel; });
+    if (llvm::Function* print = module.getFunction("toprope_vprintf")) print->setName("vprintf");
   }
   if (!reply.errors.empty()) return;
   if (llvm::verifyModule(module, &llvm::errs())) std::abort();

@@ -42,8 +42,9 @@ Finished run_process(const std::vector<std::string>& command) {
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
-  if (WIFSIGNALED(status)) fail("{} was stopped: {}", command[0], strsignal(WTERMSIG(status)));
-  return {WEXITSTATUS(status) != 0, read_file(log).value_or("")};
+  std::string output = read_file(log).value_or("");
+  if (WIFSIGNALED(status)) fail("{} was stopped: {}\n{:.4000}", command[0], strsignal(WTERMSIG(status)), output);
+  return {WEXITSTATUS(status) != 0, std::move(output)};
 }
 
 std::string find_program(const std::string& name) {

@@ -1,6 +1,7 @@
 """`toprope.load`: entries, their arguments, tiling structs, the cache, and what bad input is told."""
 
 import os
+import platform
 import struct
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 
 import toprope
 from support.ascendc import load_text
-from support.devices import needs_gpu, needs_nvrtc
+from support.devices import ROOT, needs_gpu, needs_nvrtc
 
 ENTRIES = """
 #include <cmath>
@@ -246,3 +247,11 @@ def test_deep_nesting_is_refused_at_its_line(tmp_path):
     with pytest.raises(toprope.CompileError, match="bracket nesting level exceeded maximum of 256") as refusal:
         toprope.load(path)
     assert (refusal.value.file, refusal.value.line) == (str(path), 257)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="these are x86 processors")
+@pytest.mark.parametrize("processor", ["x86-64", "haswell", "sapphirerapids"])
+def test_a_kernel_builds_for_other_processors(processor):
+    source = ROOT / "python" / "toprope" / "bench" / "kernels" / "row_kernels.cpp"
+    program = f"import toprope; toprope.load({str(source)!r}).softmax"
+    subprocess.run([sys.executable, "-c", program], env=os.environ | {"TOPROPE_CPU": processor}, check=True)

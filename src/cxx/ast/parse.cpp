@@ -18,38 +18,30 @@ namespace {
 constexpr const char* kMainFile = "<generated>";
 
 // The only warnings are those that Diagnostics learns of a file's encoding from.
-constexpr const char* kFlags[] = {TOPROPE_CLANG_PATH,
-                                  "-xc++",
-                                  "-c",
-                                  "-O2",
-                                  "-fPIC",
-                                  "-Wno-everything",
-                                  "-Wcomment",
-                                  "-Wnull-character",
-                                  "-fbracket-depth=256",
-                                  "-ferror-limit=20",
-                                  "-fno-color-diagnostics",
-                                  "-fdebug-compilation-dir=/",
-                                  "-fdeclspec"};
+constexpr const char* kFlags =
+    "-xc++ -O2 -fPIC -Wno-everything -Wcomment -Wnull-character -fbracket-depth=256 -ferror-limit=20 "
+    "-fno-color-diagnostics -fdebug-compilation-dir=/ -fdeclspec";
 
 // What C++ leaves undefined must not let the optimiser drop a range test or a loop.
-constexpr const char* kKernelFlags[] = {"-fno-exceptions",
-                                        "-fno-rtti",
-                                        "-fno-threadsafe-statics",
-                                        "-fno-finite-loops",
-                                        "-fno-stack-protector",
-                                        "-fno-delete-null-pointer-checks",
-                                        "-Xclang",
-                                        "-no-enable-noundef-analysis",
-                                        "-Xclang",
-                                        "-ffloat16-excess-precision=none"};
+constexpr const char* kKernelFlags =
+    "-fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-finite-loops -fno-stack-protector "
+    "-fno-delete-null-pointer-checks -Xclang -no-enable-noundef-analysis -Xclang -ffloat16-excess-precision=none";
+
+void add_words(std::vector<std::string>& flags, llvm::StringRef words) {
+  for (const llvm::StringRef word : llvm::split(words, ' ')) flags.push_back(word.str());
+}
 
 std::vector<std::string> driver_flags(const Request& request, const Reading& reading) {
-  std::vector<std::string> flags(std::begin(kFlags), std::end(kFlags));
+  std::vector<std::string> flags{TOPROPE_CLANG_PATH};
+  add_words(flags, kFlags);
+#ifdef __x86_64__
+  // For Intel's processors clang would cut the engine's widest vectors in two.
+  if (request.job != Request::kGpu) flags.emplace_back("-mprefer-vector-width=512");
+#endif
   llvm::append_range(flags, request.flags);
   llvm::append_range(flags, reading.is_for_cube ? request.cube_flags : request.vector_flags);
   const bool is_kernels = request.job == Request::kCpu || request.job == Request::kGpu;
-  if (is_kernels) llvm::append_range(flags, kKernelFlags);
+  if (is_kernels) add_words(flags, kKernelFlags);
   for (size_t i = 0; i < std::size(kAddressSpaceNames); ++i) {
     const std::string space = fmt::format("__attribute__((address_space({})))", kGlobalAddressSpace + i);
     flags.push_back(

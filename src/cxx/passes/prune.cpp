@@ -10,6 +10,7 @@ void prune(llvm::Module& module, const std::function<bool(const llvm::GlobalValu
        {"llvm.global_ctors", "llvm.global_dtors", "llvm.global.annotations", "llvm.used", "llvm.compiler.used"}) {
     if (llvm::GlobalVariable* variable = module.getNamedGlobal(list)) variable->eraseFromParent();
   }
+  module.setModuleInlineAsm("");  // <iostream> has some
   for (llvm::GlobalObject& object : module.global_objects()) {
     object.setComdat(nullptr);
     if (!object.isDeclaration() && is_kept(object)) object.setLinkage(llvm::GlobalValue::ExternalLinkage);
