@@ -46,9 +46,8 @@ at::Tensor Loan::lend(const at::Tensor& tensor, bool is_written) {
     known.is_written |= is_written;
     return known.lent;
   }
-  at::Tensor lent = tensor.is_sparse()
-                        ? sparse_like(tensor, lend(tensor._indices(), false), lend(tensor._values(), false))
-                        : laid_out_like(tensor, lend(tensor.storage()), backing_key());
+  at::Tensor lent = is_sparse(tensor) ? map_parts(tensor, [&](const at::Tensor& part) { return lend(part, false); })
+                                      : laid_out_like(tensor, lend(tensor.storage()), backing_key());
   lent._set_zero(tensor._is_zerotensor());
   tensors_.push_back({tensor, lent, is_written});
   return lent;
@@ -62,8 +61,8 @@ void Loan::settle() {
   }
   for (const auto& [own, lent, is_written] : tensors_) {
     if (!is_written) continue;
-    if (own.is_sparse()) {
-      own.copy_(take_sparse(lent, own.device()));
+    if (is_sparse(own)) {
+      assign_sparse(own, take_sparse(lent, own.device()));
       continue;
     }
     c10::Storage storage = take(lent.storage(), own.device());
@@ -85,7 +84,7 @@ c10::Storage Loan::take(const c10::Storage& storage, c10::Device device) {
 }
 
 at::Tensor Loan::take_sparse(const at::Tensor& tensor, c10::Device device) {
-  return sparse_like(tensor, take(tensor._indices(), device), take(tensor._values(), device));
+  return map_parts(tensor, [&](const at::Tensor& part) { return take(part, device); });
 }
 
 at::Tensor Loan::take(const at::Tensor& result, c10::Device device) {
@@ -94,9 +93,9 @@ at::Tensor Loan::take(const at::Tensor& result, c10::Device device) {
   for (const LentTensor& known : tensors_) {
     if (known.lent.is_same(result)) return known.own;
   }
-  if (result.is_sparse()) return take_sparse(result, device);
+  if (is_sparse(result)) return take_sparse(result, device);
   TORCH_CHECK_NOT_IMPLEMENTED(result.layout() == c10::kStrided && !result.is_quantized() && !result.is_nested(),
-                              "the npu has only dense and sparse COO tensors, and this result has the keys ",
+                              "the npu has only dense and sparse tensors, and this result has the keys ",
                               result.key_set());
   return laid_out_like(result, take(result.storage(), device), c10::DispatchKey::PrivateUse1);
 }

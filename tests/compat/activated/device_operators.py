@@ -130,6 +130,22 @@ def test_a_sparse_gradient():
     assert table.weight.grad.is_sparse and table.weight[:, 0].tolist() == [1, -1, 1, 0]
 
 
+@pytest.mark.filterwarnings("ignore:Sparse CS")
+@pytest.mark.parametrize("layout", [torch.sparse_csr, torch.sparse_csc])
+def test_a_compressed_tensor(layout):
+    dense = torch.tensor([[0.0, 2], [3, 0]])
+    for x in (dense.npu(1).to_sparse(layout=layout), dense.to_sparse(layout=layout).npu(1)):
+        assert (x.layout, x.device, x.values().device) == (layout, torch.device("npu:1"), torch.device("npu:1"))
+        assert x.neg_().cpu().to_dense().tolist() == (-dense).tolist()
+        x.values().mul_(2)
+        assert (x @ torch.ones(2, 1).npu(1)).tolist() == [[-4], [-6]]
+
+
+def test_a_compressed_tensor_grows():
+    x = torch.eye(2).npu().to_sparse_csr()
+    assert x.add_(torch.ones(2, 2).npu().to_sparse_csr()).to_dense().tolist() == [[2, 1], [1, 2]]
+
+
 def test_autocast_policies():
     single, half = torch.ones(2, 2, device="npu"), torch.ones(2, 2, device="npu", dtype=torch.float16)
     with torch.autocast("npu"):
