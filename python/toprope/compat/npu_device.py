@@ -84,6 +84,7 @@ def _hide_cuda() -> None:
     torch.cuda.is_available = lambda: False
     torch.cuda.device_count = lambda: 0
     torch._C._cuda_init = refuse
+    torch.distributed.is_nccl_available = lambda: False
 
 
 def _refuse_every_use(error: toprope.Error) -> None:
