@@ -27,7 +27,9 @@ def test_the_npu_is_the_only_accelerator():
     assert torch.accelerator.current_accelerator().type == "npu" and torch.accelerator.device_count() == 8
     with torch.accelerator.device_index(2):
         assert torch.npu.current_device() == 2
-    assert not torch.cuda.is_available() and torch.cuda.device_count() == 0 and not torch.distributed.is_nccl_available()
+    assert (
+        not torch.cuda.is_available() and torch.cuda.device_count() == 0 and not torch.distributed.is_nccl_available()
+    )
     with pytest.raises((RuntimeError, AssertionError), match=r"No CUDA GPUs|not compiled with CUDA"):
         torch.ones(1, device="cuda")
 

@@ -54,6 +54,15 @@ def test_quantize():
     assert call("npu_quantize", ties, np.float32([1]), None, torch.int32).tolist() == [[0, 2, -2, 2**31 - 1]]
 
 
+def test_the_dtypes_of_torch_npu():
+    x = floats(2, 16)
+    y, scale = call("npu_dynamic_quant", x, dst_type=torch_npu.int4)
+    assert_quantized(unpacked_int4(y), scale, x, 7)
+    assert torch_npu.npu_dtype_cast(on_npu(x), torch_npu.float8_e5m2).dtype == torch.float8_e5m2
+    with pytest.raises(NotImplementedError, match="dst_type=296"):
+        call("npu_dynamic_mx_quant", x, dst_type=torch_npu.float4_e2m1fn_x2)
+
+
 @pytest.mark.parametrize(("name", "top"), [("float8_e4m3fn", 8), ("float8_e5m2", 15)])
 def test_dynamic_mx_quant(name, top):
     x = floats(2, 80) * np.float32([[1e-3], [300]])

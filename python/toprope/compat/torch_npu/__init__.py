@@ -8,8 +8,9 @@ from toprope.compat.imports import unimplemented
 from toprope.compat.torch_npu import npu, profiler
 from toprope.compat.torch_npu.operators import OPERATORS
 from toprope.compat.torch_npu.operators.casts import Format
+from toprope.compat.torch_npu.operators.numbers import OWN_DTYPES
 
-globals().update(OPERATORS)
+globals().update(OPERATORS | OWN_DTYPES)
 
 __version__ = torch.__version__.partition("+")[0]
 __all__ = ["Format", "npu", "profiler"]

@@ -15,6 +15,7 @@ __all__ = [
     "device_of",
     "get_device_name",
     "get_device_properties",
+    "get_soc_version",
     "is_available",
     "is_bf16_supported",
     "is_initialized",
@@ -86,6 +87,14 @@ def synchronize(device: Any = None) -> None:
 
 def get_device_name(device: Any = None) -> str:
     return "Ascend" + toprope.chip().name.removeprefix("Ascend")
+
+
+def get_soc_version() -> int:
+    """The chip's number in torch_npu's SocVersion, by which libraries tell the generations apart."""
+    numbers = {name: 220 + i for i, name in enumerate(("B1", "B2", "B2C", "B3", "B4", "B4_1"))}
+    numbers |= {f"_93{name}": 250 + i for i, name in enumerate((91, 92, 81, 82, 72, 62))}
+    name = get_device_name()
+    return 260 if name.startswith("Ascend950") else numbers[name.removeprefix("Ascend910")]
 
 
 def get_device_properties(device: Any = None) -> SimpleNamespace:

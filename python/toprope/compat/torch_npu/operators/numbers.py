@@ -6,13 +6,18 @@ import torch
 
 from toprope.compat.torch_npu.operators.registry import Tensor, require, require_one_of, wide
 
-# A schema's `int` receives a dtype as its number in c10::ScalarType. torch_npu's own are aclDataType's plus 256.
+INT4 = torch.quint4x2
+# torch_npu's own dtypes are plain numbers: aclDataType's plus 256.
+OWN_DTYPES = {"int4": 285, "hifloat8": 290, "float8_e5m2": 291, "float8_e4m3fn": 292, "float8_e8m0fnu": 293}
+OWN_DTYPES |= {"float4_e2m1fn_x2": 296, "float4_e1m2fn_x2": 297}
+
+# A schema's `int` receives one of torch's dtypes as its number in c10::ScalarType.
 _DTYPES = dict(enumerate((torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.half, torch.float)))
 _DTYPES |= {7: torch.double, 9: torch.cfloat, 10: torch.cdouble, 11: torch.bool, 12: torch.qint8, 13: torch.quint8}
 _DTYPES |= {14: torch.qint32, 15: torch.bfloat16, 16: torch.quint4x2, 23: torch.float8_e5m2, 24: torch.float8_e4m3fn}
-_DTYPES |= {291: torch.float8_e5m2, 292: torch.float8_e4m3fn}
+_DTYPES |= {OWN_DTYPES[name]: getattr(torch, name) for name in ("float8_e5m2", "float8_e4m3fn")}
+_DTYPES[OWN_DTYPES["int4"]] = INT4
 
-INT4 = torch.quint4x2
 # A sum of this many products of int8 is exact in fp32.
 _EXACT_TERMS = 1024
 
