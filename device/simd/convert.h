@@ -94,7 +94,8 @@ TOPROPE_INLINE Like<Wide<T>, V> widen(V stored) {
     return bit_cast<Result>(convert<uint32_t>(stored) << 16);
   } else {
 #if defined(TOPROPE_X86_CONVERSIONS) && defined(__clang__)
-    return __builtin_convertvector(bit_cast<Vec<_Float16, kLanes<V>>>(stored), Result);
+    using Halves = _Float16 __attribute__((vector_size(sizeof(V))));  // a Vec holds their bits
+    return __builtin_convertvector(bit_cast<Halves>(stored), Result);
 #elif defined(TOPROPE_X86_CONVERSIONS)
     if constexpr (sizeof(V) >= 16 && sizeof(V) < kVectorBytes) {
       Result result;
