@@ -1,4 +1,6 @@
 // The arithmetic of each operator, written once for every device, dtype and layout.
+#include <limits>
+
 #include "ops/tiles.h"
 
 namespace toprope::ops {
@@ -19,16 +21,23 @@ void add_scalar(Tiles& tiles) {
   tiles.store(x + (tiles.has(2) ? tiles.load(2) : tiles.number()));
 }
 
-Expression mean_square(Tiles& tiles, const std::function<Expression()>& term) {
-  return tiles.mean_of_rows([&] {
-    const Expression x = term();
-    return x * x;
-  });
-}
-
-// 1 / sqrt(x + eps).
-Expression inverse_root(Tiles& tiles, Expression x) {
-  return {&tiles, tiles.map(ir::Fn::Rsqrt, {(x + tiles.number()).value})};
+// For each row, 1 / sqrt(mean(x * x) - offset * offset + eps). A row whose squares overflow is summed again, scaled
+// down.
+Expression inverse_root_mean_square(Tiles& tiles, const std::function<Expression()>& term, Expression offset) {
+  const auto radicand = [&](Expression scale) {
+    const Expression mean = tiles.mean_of_rows([&] {
+      const Expression x = term() * scale;
+      return x * x;
+    });
+    return std::pair(mean, mean - (offset * scale) * (offset * scale) + tiles.number() * scale * scale);
+  };
+  const auto inverse_root = [&](Expression x) { return Expression{&tiles, tiles.map(ir::Fn::Rsqrt, {x.value})}; };
+  const auto [mean, usual] = radicand(tiles.real(1));
+  if (tiles.dtype(1) == DType::Float16) return inverse_root(usual);
+  const Expression scale = tiles.real(0x1p-80F);
+  return tiles.where_rarely(
+      tiles.real(std::numeric_limits<float>::max()) < mean,
+      [&] { return inverse_root(radicand(scale).second) * scale; }, inverse_root(usual));
 }
 
 // A float32 sum loses the spread of a row that lies far from zero, and a float32 mean is off by more than that spread.
@@ -38,8 +47,9 @@ void layernorm_scale_shift(Tiles& tiles) {
   const Expression typical = tiles.typical_of_rows(1);
   const Expression distance = tiles.mean_of_rows([&] { return about(typical); });
   const Expression mean = typical + distance, rest = distance - (mean - typical);
-  const Expression variance = mean_square(tiles, [&] { return about(mean); }) - rest * rest;
-  const Expression factor = inverse_root(tiles, variance), correction = (rest.like(0) - rest) * factor;
+  const Expression factor = inverse_root_mean_square(
+      tiles, [&] { return about(mean); }, rest);
+  const Expression correction = (rest.like(0) - rest) * factor;
   tiles.along_rows([&] {
     Expression y{&tiles, tiles.map(ir::Fn::Fma, {(tiles.load(1) - mean).value, factor.value, correction.value})};
     if (tiles.has(4)) y = y * tiles.load(4);
@@ -50,7 +60,8 @@ void layernorm_scale_shift(Tiles& tiles) {
 }
 
 void rms_norm(Tiles& tiles) {
-  const Expression factor = inverse_root(tiles, mean_square(tiles, [&] { return tiles.load(1); }));
+  const Expression factor = inverse_root_mean_square(
+      tiles, [&] { return tiles.load(1); }, tiles.real(0));
   tiles.along_rows([&] {
     const Expression y = tiles.load(1) * factor;
     tiles.store(tiles.has(2) ? y * tiles.load(2) : y);

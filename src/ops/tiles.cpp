@@ -1,5 +1,7 @@
 #include "ops/tiles.h"
 
+#include <tuple>
+
 namespace toprope::ops {
 
 using enum DType;
@@ -7,6 +9,8 @@ using ir::Fn;
 using ir::Value;
 
 namespace {
+
+constexpr int64_t kRareTile = 512;
 
 DType unsigned_of(int bytes) { return bytes == 2 ? UInt16 : bytes == 4 ? UInt32 : UInt64; }
 
@@ -138,11 +142,12 @@ Expression Tiles::mean_of_rows(const std::function<Expression()>& term) {
   };
   Expression total{};
   if (tiling_.loops) {
-    Value* zero = constant(0, {Float32, {tiling_.rows}});
+    // In float32, the rounding of this chain would grow with the row.
+    Value* zero = constant(0, {Float64, {tiling_.rows}});
     Value* column = begin_columns();
     const Expression earlier = wrap(carry(zero));
     move_to(wrap(column));
-    total = wrap(end_for({(earlier + sums()).value})[0]);
+    total = wrap(end_for({(earlier + sums().to(Float64)).value})[0]).to(Float32);
   } else {
     total = sums();
   }
@@ -154,6 +159,18 @@ void Tiles::along_rows(const std::function<void()>& body) {
   move_to(wrap(begin_columns()));
   body();
   end_for({});
+}
+
+Expression Tiles::where_rarely(Expression condition, const std::function<Expression()>& rare, Expression usual) {
+  begin_if(reduce(Fn::Or, reshape(condition.value, {tiling_.rows}), 0));
+  // It reads the rows again in narrow tiles, so that the usual path holds nothing for it and spares no registers.
+  const auto outside = std::tuple(tiling_, shape_, first_column_, exists_, loaded_);
+  tiling_.loops = true;
+  tiling_.columns = shape_.back() = std::min(tiling_.columns, kRareTile / tiling_.rows);
+  Value* chosen = map(Fn::Select, {condition.value, rare().value, usual.value});
+  std::tie(tiling_, shape_, first_column_, exists_, loaded_) = outside;
+  branch(false);
+  return wrap(end_if({chosen}, {usual.value})[0]);
 }
 
 Expression Tiles::zero_outside(Expression x) {

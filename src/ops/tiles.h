@@ -1,6 +1,8 @@
 // Writes the part of an operator's kernel that finds a program's tiles in strided tensors, and moves them.
 #pragma once
 
+#include <bit>
+
 #include "ir/builder.h"
 #include "ops/form.h"
 
@@ -31,7 +33,9 @@ class Tiles : public ir::Builder {
 
   Tiles(const std::string& name, const Form& form, const Tiling& tiling);
 
+  Expression real(float value) { return wrap(constant(std::bit_cast<uint32_t>(value), {DType::Float32})); }
   Expression number() const { return number_; }
+  DType dtype(int tensor) const { return form_.tensors[tensor].dtype; }
   bool has(int tensor) const { return form_.tensors[tensor].step != Step::Absent; }
   Expression load(int tensor);
   void store(Expression result);
@@ -48,6 +52,8 @@ class Tiles : public ir::Builder {
   // For a norm. Each calls its function once, for a tile that stands for all those of the rows in turn.
   Expression mean_of_rows(const std::function<Expression()>& term);
   void along_rows(const std::function<void()>& body);
+  // For a norm. Chooses for each row, and computes `rare` only in a tile where some row takes it.
+  Expression where_rarely(Expression condition, const std::function<Expression()>& rare, Expression usual);
   Expression zero_outside(Expression x);
 
  private:

@@ -75,6 +75,24 @@ def test_errors_are_within_twice_torchs(plain_device, dtype, width):
     assert not failures, "\n".join(failures)
 
 
+@pytest.mark.parametrize("name", ["layernorm_scale_shift", "rms_norm"])
+@pytest.mark.parametrize("width", [6, 500, 3000, 20000])
+def test_rows_whose_squares_overflow(plain_device, name, width):
+    """Torch's own float32 gives zeros here. The first rows are ordinary, and share a tile with the others."""
+    sizes = torch.tensor([1, 1e3, 1e17, 1e18, 1e19, 1e20, 1e25, 1e33], device=plain_device.name)[:, None]
+    x, weight, weights = (torch.randn(rows, width, device=plain_device.name) for rows in (ROWS, 1, ROWS))
+    arguments = x * sizes, *[weight[0]] * (1 if name == "rms_norm" else 2)
+    ours = outcomes(getattr(ops, name), arguments, weights, torch.float32)
+    true = outcomes(PLAIN[name], arguments, weights, torch.float64)
+    ours[1], true[1] = ours[1] * sizes, true[1] * sizes
+    torch.testing.assert_close(ours, true, rtol=1e-5, atol=1e-5, check_dtype=False)
+
+
+def test_the_rounding_of_a_sum_does_not_grow_with_the_row(plain_device):
+    x = torch.full((1, 2**20), 1 / 3, device=plain_device.name)
+    assert (ops.rms_norm(x, eps=0) - 1).abs().max() <= 3 * torch.finfo(x.dtype).eps
+
+
 @pytest.mark.parametrize("width", [1, 7, 500, 3000, 20000])
 def test_a_constant_row_is_normalised_to_zero(plain_device, width):
     x = torch.logspace(-30, 38, 200, device=plain_device.name)[:, None].repeat(1, width)

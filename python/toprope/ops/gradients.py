@@ -53,7 +53,9 @@ def _add_scalar(g: Tensor, x: torch.Size, s: Any) -> Gradients:
 
 def _normalized(x: Tensor, eps: float) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
     """x over its root mean square, and the function that takes a gradient back through that."""
-    factor = (x.square().mean(-1, keepdim=True) + eps).rsqrt()
+    # Rows whose squares may overflow are scaled down, as the kernels do.
+    scale = torch.where(torch.linalg.vector_norm(x.detach(), dim=-1, keepdim=True) > 2.0**60, 2.0**-80, 1.0).to(x.dtype)
+    factor = ((x * scale).square().mean(-1, keepdim=True) + eps * scale * scale).rsqrt() * scale
     y = x * factor
     return y, lambda g: (g - y * (g * y).mean(-1, keepdim=True)) * factor
 
