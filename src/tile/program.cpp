@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "ir/interpreter.h"
+#include "ir/scatter_add.h"
 #include "runtime/cuda/staging.h"
 #include "runtime/layouts.h"
 #include "runtime/stats.h"
@@ -23,6 +24,10 @@ Program::Program(std::shared_ptr<const ir::Function> function, Options options)
   ir::walk(*function_->body, [&](const ir::Op& op) {
     for (ir::Value* operand : op.operands) {
       if (op.code == ir::Opcode::Map && op.fn == ir::Fn::Mul) factors_.insert(ir::constant_int(operand).value_or(0));
+    }
+    if (op.code == ir::Opcode::ScatterAdd) {
+      const ir::ScatterAdd parts(op);
+      has_narrow_scatter_ |= is_float(parts.source->type.dtype) && parts.source->type.dtype != parts.alpha->type.dtype;
     }
     if (!ir::touches_memory(op)) return;
     for (const int origin : origins.of(op.operands[0])) {
@@ -160,7 +165,20 @@ void Program::run_watched(watch::Observer& observer, const Call& call, Launch<>&
   lock.unlock();
   const Executable& built = executable(attached->instrumented(), conditions_of(launch));
   count_launch(DeviceKind::Cpu);
+  // A plain build may join a loop's scatter-adds and round their sum once, where an observer has to see each. So
+  // such a program is watched, undone and run again.
+  std::vector<std::pair<char*, std::vector<char>>> saved;
+  for (const int i : pointers_) {
+    if (!has_narrow_scatter_ || !written_[i]) continue;
+    const Span& span = launch.arguments[i].span;
+    char* const begin = reinterpret_cast<char*>(span.begin);
+    saved.emplace_back(begin, std::vector(begin, begin + span.bytes));
+  }
   attached->watch(launch, [&] { built.run(launch, nullptr); });
+  if (!has_narrow_scatter_) return;
+  for (const auto& [begin, bytes] : saved) std::ranges::copy(bytes, begin);
+  prepare(call, launch);
+  executable(*function_, conditions_of(launch)).run(launch, nullptr);
 }
 
 void Program::launch(const Call& call) {

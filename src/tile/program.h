@@ -74,6 +74,7 @@ class Program {
   std::vector<bool> written_, loaded_;  // for each parameter
   std::vector<int> pointers_;           // among the parameters
   std::set<int64_t> factors_;           // the constants that it multiplies by
+  bool has_narrow_scatter_ = false;     // one into floats that are narrower than its sums
   std::mutex mutex_;
   std::vector<Variant> variants_;
   std::map<watch::Observer*, std::unique_ptr<watch::ProgramObserver>> observers_;
