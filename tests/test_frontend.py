@@ -66,3 +66,17 @@ def test_a_list_with_two_names_cannot_be_carried_as_both(language):
 
     with pytest.raises(toprope.CompileError, match=r"`second` holds a list that line \d+ changes under another name"):
         results(language(values)[1], 1)
+
+
+@LANGUAGES
+def test_a_run_time_loop_cannot_append_to_an_older_list(language):
+    loop = language.loop
+
+    def values(n):
+        items = []
+        for i in loop(n):
+            items.append(i)
+        return [len(items)]
+
+    with pytest.raises(toprope.CompileError, match="`append` changes a list from outside a run-time loop"):
+        results(language(values)[1], 1)

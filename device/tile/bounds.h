@@ -23,8 +23,8 @@ struct Span {
   TOPROPE_INLINE bool meets(const Span& other) const {
     return begin < other.begin + other.bytes && other.begin < begin + bytes;
   }
-  // The padding that a chip's allocator would leave after it.
-  TOPROPE_INLINE Span slack() const { return {begin + bytes, kSlackBytes}; }
+  // The padding that a chip's allocator would leave after it. The null pointer of an empty tensor has none.
+  TOPROPE_INLINE Span slack() const { return {begin + bytes, begin != 0 ? uint64_t{kSlackBytes} : 0}; }
 };
 
 // One axis of a tile in memory.

@@ -141,6 +141,18 @@ def test_python_gives_no_made_up_answer_about_a_run_time_scalar(question):
         kernel(integers(0))
 
 
+def test_a_write_of_one_element_is_never_clipped_away():
+    @pypto.jit
+    def kernel(x: Integers):
+        x[x[0]] = 7
+
+    x = integers(2, 0, 0, 0)
+    kernel(x[:3])
+    with pytest.raises(toprope.KernelError, match="out of range for a dimension"):
+        kernel(x[:2])
+    assert x.tolist() == [2, 0, 7, 0]
+
+
 def test_a_container_changes_only_in_the_region_that_made_it():
     outside = []
 

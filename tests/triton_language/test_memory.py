@@ -139,6 +139,14 @@ def test_a_view_reaches_all_of_its_storage_and_no_further(plain_device, tmp_path
                 toprope.synchronize()
 
 
+def test_nothing_is_read_through_an_empty_view_of_torchs(plain_device):
+    """Its pointer is null, so zeros would stand for the elements that follow it."""
+    x = pytest.importorskip("torch").ones(100, device=plain_device.name)
+    with pytest.raises(toprope.KernelError, match="which spans 0 elements"):
+        _copy_four[1,](x[4:4], x, 0)
+        toprope.synchronize()
+
+
 def test_a_tensor_whose_storage_has_shrunk_is_refused(plain_device):
     x = pytest.importorskip("torch").zeros(100, device=plain_device.name)
     x.untyped_storage().resize_(16)

@@ -237,6 +237,7 @@ class Expressions:
             return self.source.function.__globals__
         if any(function is builtin for builtin in {0: (locals, vars), 1: (eval, exec)}.get(len(args), ())):
             raise SyntaxError(f"`{function.__name__}` cannot reach the variables of {self.language.name}")
+        control.refuse_side_effect(function)
         return self.language.call(function, args, kwargs)
 
     def _Tuple(self, node: ast.Tuple) -> Any:

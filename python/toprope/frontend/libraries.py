@@ -16,7 +16,7 @@ _PURE_MODULES = frozenset(
 )
 _IMPURE_NAMES = {
     "builtins": {"__import__", "eval", "exec", "globals", "input", "locals", "open"},
-    "numpy": {"fromfile", "fromregex", "genfromtxt", "load", "loadtxt", "memmap"},
+    "numpy": {"fromfile", "fromregex", "genfromtxt", "get_printoptions", "geterr", "load", "loadtxt", "memmap"},
 }
 _LOGGING = ("critical", "debug", "error", "exception", "info", "log", "warning")
 _SINKS = [list.append, warnings.warn, *(getattr(x, name) for x in (logging, logging.Logger) for name in _LOGGING)]

@@ -23,7 +23,6 @@ from toprope.compat.pypto.symbolic_scalar import SymbolicScalar, dim_of, largest
 from toprope.compat.pypto.tensors import Tensor
 from toprope.errors import CompileError, Error, frameless
 from toprope.frontend import Language, Source, Staged, Variable, branch, builder, is_tracing, walk
-from toprope.frontend.control import refuse_side_effect
 from toprope.frontend.libraries import is_library
 from toprope.frontend.reads import Watch
 
@@ -88,7 +87,6 @@ class _PyPto(Language):
         if inspect.isfunction(function) and isinstance(options := vars(function).get("options"), settings.Options):
             with options:
                 return self.call(vars(function)["__wrapped__"], args, kwargs)
-        refuse_side_effect(function)
         source = _helper_source(function)
         return walk(source, args, kwargs) if source else function(*args, **kwargs)
 

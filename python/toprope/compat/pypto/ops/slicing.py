@@ -54,6 +54,12 @@ def _require_int32(x: Content) -> None:
         raise FeError(f"one element can be read or written only in a tensor of DT_INT32, got {x.dtype}; use a slice")
 
 
+def _require_inside(starts: list[Dim], x: Content) -> None:
+    for start, size in zip(starts, x.shape, strict=True):
+        inside = algebra.minimum(algebra.compare("ge", start, 0), algebra.compare("lt", start, size))
+        require(inside, f"the index `{start}` is out of range for a dimension of {size}")
+
+
 @operation
 def read(tensor: Tensor, key: Any) -> Any:
     if _is_gather(key):
@@ -66,9 +72,7 @@ def read(tensor: Tensor, key: Any) -> Any:
     if not any(isinstance(item, slice) for item in keys):
         _require_int32(x)
         if isinstance(x, Tile):
-            for start, size in zip(starts, x.shape, strict=True):
-                inside = algebra.minimum(algebra.compare("ge", start, 0), algebra.compare("lt", start, size))
-                require(inside, f"the index `{start}` is out of range for a dimension of {size}")
+            _require_inside(starts, x)
         value = x.pick([scalar(start) for start in starts], None)
         return SymbolicScalar(algebra.unknown(f"{tensor.name or 'tensor'}{starts}", b.cast(value, "int64")))
     shape = [
@@ -100,6 +104,7 @@ def write(tensor: Tensor, key: Any, value: Any) -> None:
                 raise FeError(f"a write to `[:{item.stop}]` starts at the stop less the dimension; give its start")
     if not rules.is_tensor(value) and not any(isinstance(item, slice) for item in keys):
         _require_int32(x)
+        _require_inside(starts, x)  # `assemble` would clip it away.
         value = Tile.of(builder().broadcast(rules.number("write", value, x.dtype), [1] * x.rank))
     source: Any = tile_of(value, "assemble")
     if source.rank == sum(isinstance(item, slice) for item in keys):
