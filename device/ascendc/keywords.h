@@ -21,6 +21,7 @@
 #endif
 
 #define __aicore__ TOPROPE_MARK("toprope.aicore")
+#define __host__
 #define __host_aicore__ __aicore__
 #define __forceinline__ inline
 #define __mix__(cubes, vectors) TOPROPE_MARK("toprope.mix", cubes, vectors)

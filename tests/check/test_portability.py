@@ -29,6 +29,7 @@ REFUSED = {
 ACCEPTED = {
     "folded_double": "float(1.0 / 4 * 8) * x",
     "constexpr_function": "square(int(x))",
+    "absolute_value": "abs(-2 * int(x))",
     "square_root": "sqrt(x * 8)",
     "through_a_signed_integer": "8.0F / static_cast<int32_t>(n)",
 }
@@ -57,6 +58,11 @@ def test_what_the_vendor_refuses_is_reported(name):
 @pytest.mark.parametrize("name", ACCEPTED)
 def test_its_lookalikes_are_not(name):
     assert not findings_of(SOURCE, name)
+
+
+def test_only_a_conversion_that_is_spelled_out_is_an_error():
+    assert [x.severity for x in findings_of(SOURCE, "float_to_unsigned")] == ["error"]
+    assert [x.severity for x in findings_of(SOURCE, "unsigned_to_float")] == ["warning"]
 
 
 def test_a_pointer_without_its_address_space():

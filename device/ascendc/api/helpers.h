@@ -82,39 +82,6 @@ TOPROPE_INLINE constexpr bool SupportType() {
   return toprope::kOneOf<T, Choices...>;
 }
 
-namespace Std {
-
-template <class A, class B>
-TOPROPE_INLINE constexpr A min(A a, B b) {
-  return b < a ? b : a;
-}
-
-template <class A, class B>
-TOPROPE_INLINE constexpr A max(A a, B b) {
-  return a < b ? b : a;
-}
-
-template <class A, class B>
-using is_same = IsSameType<A, B>;
-template <class A, class B>
-inline constexpr bool is_same_v = toprope::kSame<A, B>;
-
-template <bool kCondition, class Then, class Else>
-using conditional = Conditional<kCondition, Then, Else>;
-template <bool kCondition, class Then, class Else>
-using conditional_t = toprope::Choose<kCondition, Then, Else>;
-
-template <bool, class T = void>
-struct enable_if {};
-template <class T>
-struct enable_if<true, T> {
-  using type = T;
-};
-template <bool kCondition, class T = void>
-using enable_if_t = typename enable_if<kCondition, T>::type;
-
-}  // namespace Std
-
 }  // namespace AscendC
 
 // The language's name until 2023.

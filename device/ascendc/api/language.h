@@ -13,6 +13,14 @@ using half = toprope::Half;
 using bfloat16_t = toprope::BFloat16;
 using float32_t = float;
 
+// Kernels use this type of clang's as half. On our targets clang could only store it.
+#define __fp16 half
+
+// The C library's short names, for a kernel that does not include it.
+using ushort = unsigned short;
+using uint = unsigned int;
+using ulong = unsigned long;
+
 // Two share a byte, so only tensors of it mean anything.
 struct int4b_t {
   uint8_t pair;
@@ -85,24 +93,19 @@ TOPROPE_VECTOR_MARK constexpr int32_t g_coreType = toprope::ascendc::kIsCubeCore
 #define ASCEND_IS_NOT_AIV constexpr(g_coreType != AscendC::AIV)
 #define ASCEND_IS_NOT_AIC constexpr(g_coreType != AscendC::AIC)
 
-// Scalar built-ins. As templates they yield to the C library's, and to the standard's.
-template <class A, class B>
-TOPROPE_INLINE constexpr auto min(A a, B b) {
-  return b < a ? b : a;
-}
+// Scalar built-ins. As templates that end in an empty pack they yield to any other function of their name: the C
+// library's, the standard's, and the user's.
+template <class A, class B, class... None>
+requires(sizeof...(None) == 0) TOPROPE_INLINE constexpr auto min(A a, B b, None...) { return b < a ? b : a; }
 
-template <class A, class B>
-TOPROPE_INLINE constexpr auto max(A a, B b) {
-  return a < b ? b : a;
-}
+template <class A, class B, class... None>
+requires(sizeof...(None) == 0) TOPROPE_INLINE constexpr auto max(A a, B b, None...) { return a < b ? b : a; }
 
-template <class T>
-TOPROPE_INLINE auto abs(T x) {
-  return toprope::simd::abs<toprope::Wide<T>>(x);
-}
+template <class T, class... None>
+requires(sizeof...(None) == 0) TOPROPE_INLINE auto abs(T x, None...) { return toprope::simd::abs<toprope::Wide<T>>(x); }
 
-template <class T>
-TOPROPE_INLINE auto sqrt(T x) {
+template <class T, class... None>
+requires(sizeof...(None) == 0) TOPROPE_INLINE auto sqrt(T x, None...) {
   if constexpr (toprope::kIsInteger<T>) {
     return static_cast<T>(toprope::simd::sqrt(static_cast<double>(x)));
   } else {

@@ -32,6 +32,7 @@
 #include "ascendc/api/scalar_intrinsics.h"
 #include "ascendc/api/select.h"
 #include "ascendc/api/sort.h"
+#include "ascendc/api/standard.h"
 #include "ascendc/api/system.h"
 #include "ascendc/api/transpose.h"
 #include "ascendc/api/turns.h"

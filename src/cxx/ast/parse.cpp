@@ -47,6 +47,8 @@ std::vector<std::string> driver_flags(const Request& request, const Reading& rea
     flags.push_back(
         fmt::format("-D{}={}", kAddressSpaceNames[i], is_kernels && reading.has_address_spaces ? space : ""));
   }
+  const auto asks_for_pattern = [](const std::string& flag) { return flag.starts_with("-DTOPROPE_NONZERO_VARIABLES"); };
+  if (is_kernels && llvm::any_of(flags, asks_for_pattern)) flags.emplace_back("-ftrivial-auto-var-init=pattern");
   if (!reading.has_debug_assertions) flags.emplace_back("-DTOPROPE_NO_DEBUG_ASSERTIONS");
   // The guards tell the user's code from ours by its lines.
   if (request.is_for_debugger || is_kernels) flags.emplace_back(request.is_for_debugger ? "-g" : "-gline-tables-only");

@@ -76,20 +76,27 @@ class Finder {
         is_double(expression.getType())) {
       refuse(expression, "the vendor's compiler allows no double in a kernel", "use float");
     }
-    if (const auto* cast = dyn_cast<clang::CastExpr>(&expression)) {
-      if ((cast->getCastKind() == clang::CK_IntegralToFloating && is_unsigned(cast->getSubExpr()->getType())) ||
-          (cast->getCastKind() == clang::CK_FloatingToIntegral && is_unsigned(cast->getType()))) {
-        refuse(expression,
-               "the vendor's compiler allows no conversion between an unsigned integer and a float in a kernel",
-               "convert through int32_t or int64_t");
-      }
-    }
+    if (const auto* cast = dyn_cast<clang::CastExpr>(&expression)) check_conversion(*cast);
     const auto* allocation = dyn_cast<clang::CXXNewExpr>(&expression);
     if ((allocation != nullptr && allocation->getNumPlacementArgs() == 0) || isa<clang::CXXDeleteExpr>(expression)) {
       refuse(expression, "a kernel has no heap", "use a local variable, or a buffer from InitBuffer");
     }
     if (const auto* callee = llvm::dyn_cast_or_null<FunctionDecl>(referent_of(expression)))
       check_call(expression, *callee);
+  }
+
+  // Kernels that ship write `n + 0.0f` to get around the refusal, so only a cast that is spelled out is certain.
+  void check_conversion(const clang::CastExpr& cast) {
+    if (!(cast.getCastKind() == clang::CK_IntegralToFloating && is_unsigned(cast.getSubExpr()->getType())) &&
+        !(cast.getCastKind() == clang::CK_FloatingToIntegral && is_unsigned(cast.getType()))) {
+      return;
+    }
+    const auto* implicit = dyn_cast<clang::ImplicitCastExpr>(&cast);
+    const bool is_spelled = implicit == nullptr || implicit->isPartOfExplicitCast();
+    refuse(cast,
+           is_spelled ? "the vendor's compiler allows no cast between an unsigned integer and a float in a kernel"
+                      : "the vendor's compiler may refuse this conversion between an unsigned integer and a float",
+           "convert through int32_t or int64_t", is_spelled);
   }
 
   void check_call(const clang::Expr& call, const FunctionDecl& callee) {
@@ -111,6 +118,8 @@ class Finder {
   }
 
   bool is_for_host(const FunctionDecl& function) const {
+    // The scalar unit has an `abs`, which the C library's hides here once its header is included.
+    if (!places_.is_users(function.getLocation()) && function.getNameAsString() == "abs") return false;
     if (function.getBuiltinID() != 0) {
       const auto& builtins = function.getASTContext().BuiltinInfo;
       return needs_libm(function) || (builtins.isPredefinedLibFunction(function.getBuiltinID()) &&

@@ -1,0 +1,49 @@
+"""C++ as kernel authors write it for the vendor's compiler."""
+
+import numpy as np
+import pytest
+
+import toprope
+from support.ascendc import PRELUDE, load_text
+
+HELPERS = """
+template <class A, class B> __aicore__ inline A max(A a, B b) { return a + b; }
+template <class T> __aicore__ inline T abs(T a) { return a - 1; }
+__host__ __aicore__ inline float halve(float value) { return value / 2; }
+const static __gm__ half kTable[16] = {1, 2, 3, 4};
+__aicore__ inline Std::tuple<int, float> split(float value) { return Std::make_tuple(int(value), value - int(value)); }
+"""
+
+# Each sees `x`, which is 2.5.
+CASES = {
+    "own_max": ("max(x, 1)", 3.5),
+    "own_abs": ("abs(x)", 1.5),
+    "built_in_min": ("min(x, 2)", 2),
+    "host_and_core_function": ("halve(x)", 1.25),
+    "clangs_name_for_half": ("[&](__fp16 h) { return Std::is_same_v<decltype(h), half> ? h * h : 0; }(x)", 6.25),
+    "float_or_half": ("x < 0 ? 1.0F : half(x)", 2.5),
+    "table_in_the_binary": ("At<half>((GM_ADDR)kTable).GetValue(int(x))", 3),
+    "c_library_types": ("int(sizeof(ushort) + sizeof(uint) + sizeof(ulong))", 14),
+    "tuple": ("Std::get<1>(split(x)) * int(Std::Int<4>::value)", 2),
+    "utility": ("std::make_pair(std::move(x), 0).first", 2.5),
+}
+SOURCE = PRELUDE + HELPERS + 'extern "C" __global__ __aicore__ void run(GM_ADDR out, float x) {\n'
+SOURCE += "".join(f"  At<float>(out).SetValue({i}, {case[0]});\n" for i, case in enumerate(CASES.values())) + "}\n"
+
+
+def test_each_gives_its_value(device):
+    out = device.put(np.zeros(16, np.float32))
+    load_text(SOURCE).run[1](out, 2.5)
+    assert dict(zip(CASES, device.get(out), strict=False)) == {name: case[1] for name, case in CASES.items()}
+
+
+@pytest.mark.parametrize("macro", ["", "TOPROPE_NONZERO_VARIABLES"])
+def test_unset_variables_are_zero_unless_asked(plain_device, macro, tmp_path):
+    path = tmp_path / "unset.cpp"
+    path.write_text(
+        PRELUDE + "struct Counts { int rows; };\n"
+        'extern "C" __global__ __aicore__ void run(GM_ADDR out) { Counts counts; At<int>(out)(0) = counts.rows != 0; }'
+    )
+    out = plain_device.put(np.full(8, 7, np.int32))
+    toprope.load(path, defines={macro: 1} if macro else {}).run[1](out)
+    assert plain_device.get(out)[0] == bool(macro)
