@@ -12,6 +12,14 @@ template <class T> __aicore__ inline T abs(T a) { return a - 1; }
 __host__ __aicore__ inline float halve(float value) { return value / 2; }
 const static __gm__ half kTable[16] = {1, 2, 3, 4};
 __aicore__ inline Std::tuple<int, float> split(float value) { return Std::make_tuple(int(value), value - int(value)); }
+template <class T>
+__aicore__ inline T third_running_sum(T value) {
+  static constexpr CumSumConfig kAlongRows{true, false, false};
+  LocalTensor<float> values(TPosition::VECCALC, 0, 8), sums(TPosition::VECCALC, 32, 8);
+  Duplicate<float>(values, value, 8);
+  CumSum<float, kAlongRows>(sums, values, values, CumSumInfo{1, 8});
+  return sums.GetValue(2);
+}
 """
 
 # Each sees `x`, which is 2.5.
@@ -25,6 +33,7 @@ CASES = {
     "table_in_the_binary": ("At<half>((GM_ADDR)kTable).GetValue(int(x))", 3),
     "c_library_types": ("int(sizeof(ushort) + sizeof(uint) + sizeof(ulong))", 14),
     "tuple": ("Std::get<1>(split(x)) * int(Std::Int<4>::value)", 2),
+    "static_option_in_a_template": ("third_running_sum(x)", 7.5),
     "utility": ("std::make_pair(std::move(x), 0).first", 2.5),
 }
 SOURCE = PRELUDE + HELPERS + 'extern "C" __global__ __aicore__ void run(GM_ADDR out, float x) {\n'

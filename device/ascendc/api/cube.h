@@ -1,6 +1,8 @@
 // The cube's own two instructions: Mmad multiplies into L0C, and Fixpipe takes the sums out.
 #pragma once
 
+#include <type_traits>
+
 #include "ascendc/api/fractal_copies.h"
 
 // A vector core passes over both, so its build need not parse their work.
@@ -169,14 +171,14 @@ template <class T, class U, const FixpipeConfig& kConfig = CFG_ROW_MAJOR, templa
 TOPROPE_INLINE void Fixpipe(const Tensor<T>& dst, TOPROPE_TENSOR(U, src), const FixpipeParamsV220& shape,
                             TOPROPE_SITE) {
   impl::take_sums<T, U>(TOPROPE_CALL(Fixpipe, U), dst.at, src.at, impl::Local{}, shape,
-                        kConfig.format == CO2Layout::ROW_MAJOR);
+                        std::bool_constant<kConfig.format == CO2Layout::ROW_MAJOR>::value);
 }
 
 template <class T, class U, const FixpipeConfig& kConfig = CFG_ROW_MAJOR, template <class> class Tensor>
 TOPROPE_INLINE void Fixpipe(const Tensor<T>& dst, TOPROPE_TENSOR(U, src), TOPROPE_TENSOR(uint64_t, scales),
                             const FixpipeParamsV220& shape, TOPROPE_SITE) {
   impl::take_sums<T, U>(TOPROPE_CALL(Fixpipe, U), dst.at, src.at, scales.at, shape,
-                        kConfig.format == CO2Layout::ROW_MAJOR);
+                        std::bool_constant<kConfig.format == CO2Layout::ROW_MAJOR>::value);
 }
 
 template <class T, class U, template <class> class Tensor>

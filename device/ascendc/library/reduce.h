@@ -151,10 +151,12 @@ TOPROPE_DEFINE_ROW_SUM(Mean, (class = T, bool = false, bool = false, int32_t = -
 template <class T, const CumSumConfig& kConfig = defaultCumSumConfig>
 TOPROPE_INLINE void CumSum(TOPROPE_TENSOR(T, dst), TOPROPE_TENSOR(T, last_row), TOPROPE_TENSOR(T, src),
                            const CumSumInfo& shape, TOPROPE_SITE) {
+  // A copy, since clang crashes on run-time uses of a reference to a static variable of a template's function.
+  constexpr CumSumConfig kHow = kConfig;
   const impl::Matrix<T> result{dst.at, shape.inner};
   impl::running_sum<T>(TOPROPE_CALL(CumSum, T), result, {src.at, shape.inner}, shape.outter, shape.inner,
-                       kConfig.isLastAxis);
-  if (!kConfig.outputLastRow || shape.outter == 0) return;
+                       kHow.isLastAxis);
+  if (!kHow.outputLastRow || shape.outter == 0) return;
   impl::barrier(PIPE_V, site);
   impl::map_count<impl::Unchanged, T, T>(TOPROPE_CALL(CumSum, T), {}, shape.inner,
                                          {last_row.at, dst[(shape.outter - 1) * shape.inner].at});
