@@ -7,7 +7,6 @@
 #define TOPROPE_INLINE __forceinline__
 #define TOPROPE_OUTLINE __noinline__
 #define TOPROPE_COLD __noinline__
-#define TOPROPE_OUTLINE_ON_CPU __forceinline__
 #define TOPROPE_UNROLL _Pragma("unroll")
 #define TOPROPE_NO_UNROLL _Pragma("unroll 1")
 #elif defined(__NVPTX__)
@@ -15,7 +14,6 @@
 #define TOPROPE_INLINE inline __attribute__((always_inline))
 #define TOPROPE_OUTLINE __attribute__((noinline))
 #define TOPROPE_COLD __attribute__((noinline, cold))
-#define TOPROPE_OUTLINE_ON_CPU TOPROPE_INLINE
 #define TOPROPE_UNROLL _Pragma("unroll")
 #define TOPROPE_NO_UNROLL _Pragma("unroll 1")
 #include "cuda/builtins.h"
@@ -24,7 +22,6 @@
 #define TOPROPE_INLINE inline __attribute__((always_inline))
 #define TOPROPE_OUTLINE __attribute__((noinline))
 #define TOPROPE_COLD __attribute__((noinline, cold))
-#define TOPROPE_OUTLINE_ON_CPU inline __attribute__((noinline))
 #define TOPROPE_UNROLL _Pragma("GCC unroll 16")
 #define TOPROPE_NO_UNROLL _Pragma("GCC unroll 1")
 #endif

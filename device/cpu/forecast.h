@@ -15,10 +15,10 @@ enum class Effort : uint32_t { CopyIn = 1, Usual = 2, Slow = 64 };
 // that would have suited the last tiles.
 class Forecast {
  public:
-  // One loop's share of the fetching.
+  // One loop's share of the fetching. Side by side, its two numbers would be kept in one register.
   struct Share {
-    Forecast& forecast;
     uint32_t step;  // of kWholeLine
+    Forecast& forecast;
     uint32_t owed = kWholeLine / 2;
 
     TOPROPE_INLINE void turn() {
@@ -28,7 +28,7 @@ class Forecast {
 
   TOPROPE_INLINE Share share(uint32_t turns, Effort effort) {
     effort_since_ += turns * static_cast<uint64_t>(effort);
-    return {*this, static_cast<uint32_t>(smaller(pace_ * static_cast<uint64_t>(effort), kWholeLine))};
+    return {static_cast<uint32_t>(smaller(pace_ * static_cast<uint64_t>(effort), kWholeLine)), *this};
   }
 
   TOPROPE_INLINE void forget() { pace_ = 0, oldest_ = newest_, ranges_[newest_] = {}; }

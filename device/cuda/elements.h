@@ -77,6 +77,7 @@ TOPROPE_INLINE char* reach(const LocalRows& access) {
 }
 
 TOPROPE_INLINE char* reach(const GlobalRows& access) {
+  if (access.at.read_only) return access.at.address;
   if (access.use == Use::Read) count_wait();
   if (is_busy() && (access.use != Use::Read || was_written(access.at.address, access.bytes))) drain();
   if (access.use != Use::Read) note_write(access.at, access.bytes);

@@ -31,8 +31,8 @@ bool can_meet(const Launch& launch) { return launch.blocks <= launch.chip_cores 
 
 }  // namespace
 
-Kernel::Kernel(const Source& source, cxx::Entry entry, uint64_t tiling_key, CpuCode on_cpu)
-    : source_(source), entry_(std::move(entry)), on_cpu_(on_cpu) {
+Kernel::Kernel(const Source& source, cxx::Entry entry, uint64_t tiling_key)
+    : source_(source), entry_(std::move(entry)) {
   if (!entry_.tiling_keys.empty() && std::ranges::count(entry_.tiling_keys, tiling_key) == 0) {
     missing_key_ = fmt::format("{}: the tiling key is {}; {} has code only for {}", name(), tiling_key, source.path,
                                fmt::join(std::set(entry_.tiling_keys.begin(), entry_.tiling_keys.end()), ", "));
@@ -46,7 +46,6 @@ Kernel::Kernel(const Source& source, cxx::Entry entry, uint64_t tiling_key, CpuC
 // Spans of bytes still point at the host.
 void Kernel::prepare(const Invocation& invocation, Launch& launch) const {
   launch.rendezvous = nullptr;
-  launch.cube_program = on_cpu_.cube;
   launch.mix = entry_.mix;
   launch.blocks = invocation.blocks;
   launch.cores = launch.end_core = launch.blocks * launch.mix.cores();
@@ -91,10 +90,12 @@ void Kernel::launch(const Invocation& invocation) {
   Fault fault;
   Launch launch;
   prepare(invocation, launch);
+  const CpuCode& code = on_cpu();
+  launch.cube_program = code.cube;
   launch.fault = &fault;
   launch.chip_cores = launch.mix.cubes != 0 ? source_.chip.cube_cores : source_.chip.vector_cores / launch.mix.vectors;
-  CoreFunction* program = on_cpu_.vector != nullptr ? on_cpu_.vector : on_cpu_.cube;
-  std::vector<char> meeting(on_cpu_.waits_for_other_cores && can_meet(launch) ? rendezvous_bytes(launch.cores) : 0);
+  CoreFunction* program = code.vector != nullptr ? code.vector : code.cube;
+  std::vector<char> meeting(code.waits_for_other_cores && can_meet(launch) ? rendezvous_bytes(launch.cores) : 0);
   if (!meeting.empty()) launch.rendezvous = reinterpret_cast<Rendezvous*>(meeting.data());
   if (observer == nullptr) {
     run_cores(program, launch);

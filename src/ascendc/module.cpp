@@ -3,20 +3,29 @@
 #include <algorithm>
 
 namespace toprope::ascendc {
+namespace {
+
+bool is_alike(const cxx::Entry& a, const cxx::Entry& b) {
+  return a.name == b.name && a.parameters == b.parameters && a.mix.cubes == b.mix.cubes &&
+         a.mix.vectors == b.mix.vectors;
+}
+
+}  // namespace
 
 Module::Module(const Source& source) : Module(source, watch::observer() != nullptr) {}
 
 Module::Module(const Source& source, bool is_checked) : source_(source.resolved()) {
   source_.is_checked = is_checked;
-  const jit::HostModule code = build_for_cpu(source_);
-  auto description = deserialized<cxx::Description>(code.get<const char>(cxx::kDescriptionSymbol));
+  cxx::Description description;
+  if (source_.expects_gpu && !is_checked) {
+    description = describe(source_);
+  } else {
+    std::call_once(is_built_, [&] { description = build_on_cpu(); });
+  }
   for (size_t i = 0; i < description.entries.size(); ++i) {
-    const auto runner = [&](const char* kind) {
-      return reinterpret_cast<CoreFunction*>(code.find((kind + std::to_string(i)).c_str()));
-    };
-    const CpuCode on_cpu{runner(cxx::kVectorRunner), runner(cxx::kCubeRunner), description.waits_for_other_cores};
-    kernels.emplace_back(source_, std::move(description.entries[i]), description.tiling_key, on_cpu).twin =
-        [this, i]() -> Kernel& { return twin().kernels[i]; };
+    Kernel& kernel = kernels.emplace_back(source_, std::move(description.entries[i]), description.tiling_key);
+    kernel.twin = [this, i]() -> Kernel& { return twin().kernels[i]; };
+    kernel.on_cpu = [this, i]() -> const CpuCode& { return on_cpu(i); };
   }
   templates = std::move(description.templates);
   if (!description.tiling.empty()) tiling = std::move(description.tiling.front());
@@ -25,16 +34,36 @@ Module::Module(const Source& source, bool is_checked) : source_(source.resolved(
   }
 }
 
+cxx::Description Module::build_on_cpu() {
+  const jit::HostModule code = build_for_cpu(source_);
+  auto description = deserialized<cxx::Description>(code.get<const char>(cxx::kDescriptionSymbol));
+  on_cpu_.clear();
+  for (size_t i = 0; i < description.entries.size(); ++i) {
+    const auto runner = [&](const char* kind) {
+      return reinterpret_cast<CoreFunction*>(code.find((kind + std::to_string(i)).c_str()));
+    };
+    on_cpu_.push_back({runner(cxx::kVectorRunner), runner(cxx::kCubeRunner), description.waits_for_other_cores});
+  }
+  return description;
+}
+
+const CpuCode& Module::on_cpu(size_t kernel) {
+  std::call_once(is_built_, [&] {
+    require_unchanged(std::ranges::equal(kernels, build_on_cpu().entries, is_alike, &Kernel::entry));
+  });
+  return on_cpu_[kernel];
+}
+
+void Module::require_unchanged(bool is_unchanged) const {
+  if (!is_unchanged) fail("the kernels of '{}' have changed since it was loaded; load it again", source_.path);
+}
+
 Module& Module::twin() {
   const std::lock_guard lock(twin_mutex_);
   if (twin_ != nullptr) return *twin_;
   std::unique_ptr<Module> built(new Module(source_, !source_.is_checked));
-  const auto are_alike = [](const Kernel& a, const Kernel& b) {
-    return a.name() == b.name() && a.parameters() == b.parameters();
-  };
-  if (!std::ranges::equal(kernels, built->kernels, are_alike) || tiling != built->tiling) {
-    fail("the kernels of '{}' have changed since it was loaded; load it again", source_.path);
-  }
+  require_unchanged(std::ranges::equal(kernels, built->kernels, is_alike, &Kernel::entry, &Kernel::entry) &&
+                    tiling == built->tiling);
   return *(twin_ = std::move(built));
 }
 

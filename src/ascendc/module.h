@@ -1,5 +1,5 @@
-// The kernels of one Ascend C source. They are built for the CPU at once, which also gives their types, and for a GPU
-// at their first launch there. While launches are watched, they go to a checking build instead. Launches from several
+// The kernels of one Ascend C source. They are built for a device at their first launch there, or for the CPU at once
+// unless a GPU is expected. While launches are watched, they go to a checking build instead. Launches from several
 // threads are safe.
 #pragma once
 
@@ -47,8 +47,9 @@ class Kernel {
  public:
   static constexpr int64_t kMostBlocks = 65535;
 
-  Kernel(const Source& source, cxx::Entry entry, uint64_t tiling_key, CpuCode on_cpu);
+  Kernel(const Source& source, cxx::Entry entry, uint64_t tiling_key);
 
+  const cxx::Entry& entry() const { return entry_; }
   const std::string& name() const { return entry_.name; }
   const std::vector<Type>& parameters() const { return entry_.parameters; }
 
@@ -60,6 +61,7 @@ class Kernel {
 
   // The same kernel in the module's other build: the checking one if this is plain, and the reverse.
   std::function<Kernel&()> twin;
+  std::function<const CpuCode&()> on_cpu;
 
  private:
   struct OnGpu {
@@ -77,7 +79,6 @@ class Kernel {
   const Source& source_;
   cxx::Entry entry_;
   std::string missing_key_;  // why no launch can work, if its source lacks the tiling key
-  CpuCode on_cpu_;
   std::mutex gpus_mutex_;
   std::map<int, OnGpu> gpus_;
 };
@@ -95,8 +96,14 @@ class Module {
  private:
   Module(const Source& source, bool is_checked);
   Module& twin();
+  // Returns what the build says of itself.
+  cxx::Description build_on_cpu();
+  const CpuCode& on_cpu(size_t kernel);
+  void require_unchanged(bool is_unchanged) const;
 
   Source source_;
+  std::once_flag is_built_;
+  std::vector<CpuCode> on_cpu_;
   std::mutex twin_mutex_;
   std::unique_ptr<Module> twin_;
 };

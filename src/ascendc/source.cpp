@@ -80,9 +80,18 @@ cxx::Request request_for(const Source& source, cxx::Request::Job job) {
   append(request.flags, flags_for_any_core(source));
   append(request.flags, {fmt::format("-D__CCE_AICORE__={}", source.chip.architecture == 2201 ? 220 : 310),
                          "-DTOPROPE_KERNEL_BUILD", "-DTOPROPE_BUILTIN_FLOAT16"});
-  if (job == cxx::Request::kCpu) request.flags.push_back(jit::processor_flag());
+  if (job == cxx::Request::kCpu || job == cxx::Request::kDescribe) request.flags.push_back(jit::processor_flag());
   if (source.is_checked) request.flags.emplace_back("-DTOPROPE_CHECKING");
   return request;
+}
+
+cxx::Description describe(const Source& source) {
+  const cxx::Request request = request_for(source, cxx::Request::kDescribe);
+  const jit::Product product = jit::cached(jit::clang_identity() + serialized(request), [&] {
+    const cxx::Reply reply = jit::run_clang(request);
+    return jit::build_from(serialized(reply.description), reply.seen);
+  });
+  return deserialized<cxx::Description>(product.bytes.data());
 }
 
 jit::HostModule build_for_cpu(const Source& source) {
@@ -91,21 +100,20 @@ jit::HostModule build_for_cpu(const Source& source) {
       jit::host_identity() + jit::clang_identity() + jit::file_identity(jit::library_path()) + serialized(request);
   return jit::HostModule(jit::cached(key, [&] {
     const cxx::Reply reply = jit::run_clang(request);
-    return jit::build_from(jit::link_host({reply.code}, {"-shared", "-Wl,--as-needed", jit::library_path()}),
-                           reply.seen);
+    return jit::build_from(jit::link_host(reply.code, {"-shared", "-Wl,--as-needed", jit::library_path()}), reply.seen);
   }));
 }
 
 GpuCode build_for_gpu(const Source& source, const cxx::Entry& entry, const GpuTarget& target) {
   cxx::Request request = request_for(source, cxx::Request::kGpu);
   request.flags.push_back(fmt::format("-DTOPROPE_UB_IS_SHARED={:d}", target.ub_is_shared));
-  request.gpu_entry = {.name = entry.name, .expression = entry.expression, .mix = entry.mix};
+  request.gpu_entry = {entry.name, entry.expression, entry.parameters, entry.mix};
   request.gpu_architecture = target.architecture;
   request.libdevice = jit::cuda_tools().libdevice;
   const std::string key = jit::clang_identity() + jit::file_identity(jit::cuda_tools().ptxas) + serialized(request);
   const jit::Product product = jit::cached(key, [&] {
     const cxx::Reply reply = jit::run_clang(request);
-    const GpuCode code{jit::assemble(reply.code, target.architecture), reply.description.waits_for_other_cores,
+    const GpuCode code{jit::assemble(reply.code.front(), target.architecture), reply.description.waits_for_other_cores,
                        reply.description.uses_cube_memory};
     return jit::build_from(serialized(code), reply.seen);
   });

@@ -8,6 +8,7 @@
 #include "cxx/protocol.h"
 #include "jit/host_compiler.h"
 #include "runtime/chip.h"
+#include "runtime/device.h"
 
 namespace toprope::ascendc {
 
@@ -18,9 +19,10 @@ struct Source {
   std::vector<std::string> include_dirs;
   std::vector<std::string> instances;  // of template entries, such as "add<half, 2>"
   Chip chip = default_chip();
-  std::string text;         // generated source; if there is any, `path` only names it in messages
-  std::string prelude;      // generated source that comes before the file
-  bool is_checked = false;  // the build that tells the checker what it does; Module sets this
+  std::string text;                               // generated source; if there is any, `path` only names it in messages
+  std::string prelude;                            // generated source that comes before the file
+  bool expects_gpu = default_device().is_cuda();  // so the CPU's build can wait
+  bool is_checked = false;                        // the build that tells the checker what it does; Module sets this
 
   // With absolute paths. Throws an Error for a file that cannot be read.
   Source resolved() const;
@@ -34,6 +36,9 @@ jit::Flags shared_flags(const Source& source);
 
 // For the chip's half.
 cxx::Request request_for(const Source& source, cxx::Request::Job job);
+
+// With no code, which takes a third as long.
+cxx::Description describe(const Source& source);
 
 // cxx/protocol.h names what it exports.
 jit::HostModule build_for_cpu(const Source& source);

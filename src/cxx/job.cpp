@@ -64,7 +64,7 @@ void build_host_code(Job& job) {
   round_to_bfloat(code);
   const Target target(*unit.module, job.request);
   target.optimize(*unit.module);
-  job.reply.code = target.emit(*unit.module);
+  job.reply.code = {target.emit(*unit.module)};
   job.reply.description = unit.description;
 }
 

@@ -25,5 +25,6 @@ struct Job {
 // Each fills in the job's reply.
 void build_kernels(Job& job);
 void build_host_code(Job& job);
+void finish_for_gpu(llvm::Module& module, Job& job);
 
 }  // namespace toprope::cxx

@@ -1,14 +1,13 @@
 // Builds a source's kernels. As on the chip, it is compiled once for each kind of core that runs any of them.
 #include <fmt/format.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Linker/Linker.h>
 
 #include "cxx/ast/generated_text.h"
+#include "cxx/halves.h"
 #include "cxx/job.h"
 #include "cxx/passes/passes.h"
-#include "cxx/target.h"
 
 namespace toprope::cxx {
 namespace {
@@ -95,66 +94,33 @@ std::vector<Problem> guard(llvm::Module& module, const Request& request) {
   guard_scalars(code);
   mark_pointer_casts(code);
   round_to_bfloat(code);
+  if (request.job == Request::kGpu) pass_structs_as_values(code);
   inline_calls(code);
   keep_hooks();
   follow_pointer_casts(code);
   guard_accesses(code);
   follow_garbage(code);
+  for (llvm::Function& function : module) {
+    if (code.is_engine(function)) function.addFnAttr(kEngineAttribute);
+    // Now that it is guarded, an entry need cost a GPU no call.
+    const bool is_called_once = is_exported(function) || (!function.isDeclaration() && function.hasOneUse());
+    if (request.job == Request::kGpu && is_called_once && !function.hasFnAttribute(llvm::Attribute::NoInline)) {
+      function.addFnAttr(llvm::Attribute::AlwaysInline);
+    }
+  }
   if (!request.is_for_debugger) llvm::StripDebugInfo(module);
   if (request.job == Request::kGpu) number_work(code);
   prune(module, is_exported);
   return problems;
 }
 
-// A mixed kernel is one CUDA kernel, so that its cores run at once. A block's cube core comes first.
-void write_gpu_kernel(llvm::Module& module, ascendc::Mix mix) {
-  llvm::IRBuilder<> builder(module.getContext());
-  auto* kernel = llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
-                                        llvm::GlobalValue::ExternalLinkage, kGpuKernel, module);
-  kernel->setCallingConv(llvm::CallingConv::PTX_Kernel);
-  kernel->setConvergent();
-  kernel->addFnAttr("nvvm.maxntid", std::to_string(ascendc::kBlockThreads));
-  kernel->addFnAttr("nvvm.minctasm", "1");
-  kernel->addParamAttrs(0, llvm::AttrBuilder(module.getContext())
-                               .addByValAttr(llvm::ArrayType::get(builder.getInt8Ty(), sizeof(ascendc::Launch)))
-                               .addAlignmentAttr(alignof(ascendc::Launch))
-                               .addAttribute("nvvm.grid_constant"));
-  llvm::Value* launch = kernel->getArg(0);
-  builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", kernel));
-  llvm::Value* index =
-      builder.CreateIntrinsic(llvm::Intrinsic::lookupIntrinsicID("llvm.nvvm.read.ptx.sreg.ctaid.x"), {});
-  const auto run = [&](const char* runner) {
-    llvm::IRBuilder<> inner(llvm::BasicBlock::Create(module.getContext(), "", kernel));
-    if (llvm::Function* function = module.getFunction(runner + std::string("0")))
-      inner.CreateCall(function, {launch, index});
-    inner.CreateRetVoid();
-    return inner.GetInsertBlock();
-  };
-  // Each wave begins with a block's first core.
-  llvm::Value* place = builder.CreateURem(index, builder.getInt32(mix.cores()));
-  builder.CreateCondBr(builder.CreateICmpULT(place, builder.getInt32(mix.cubes)), run(kCubeRunner), run(kVectorRunner));
-}
-
-// The engines call such a function where they need something of the launch. Only what is left after optimising counts.
-bool take_note(llvm::Module& module, const char* name) {
-  llvm::Function* note = module.getFunction(name);
-  const bool is_called = note != nullptr && !note->use_empty();
-  while (note != nullptr && !note->use_empty()) llvm::cast<llvm::Instruction>(note->user_back())->eraseFromParent();
-  return is_called;
-}
-
-// On the CPU the loader finds the C library's functions, and names what it does not find.
-std::vector<Problem> find_undefined(const llvm::Module& module) {
-  std::vector<Problem> problems;
-  for (const llvm::Function& function : module) {
-    if (!function.isDeclaration() || function.isIntrinsic() || function.use_empty() ||
-        llvm::is_contained({"vprintf", "malloc", "free"}, function.getName())) {
-      continue;
-    }
-    problems.push_back(
-        {.text = fmt::format("the kernel calls `{}`, which a GPU does not have", llvm::demangle(function.getName()))});
-  }
-  return problems;
+void finish_for_cpu(llvm::Module& module, Job& job) {
+  Description& description = job.reply.description;
+  description.waits_for_other_cores = take_note(module, kMeetingNote);
+  llvm::Constant* bytes = llvm::ConstantDataArray::getString(job.context, serialized(description));
+  module.insertGlobalVariable(
+      new llvm::GlobalVariable(bytes->getType(), true, llvm::GlobalValue::ExternalLinkage, bytes, kDescriptionSymbol));
+  job.reply.code = compile_in_halves(module, job.request);
 }
 
 }  // namespace
@@ -165,33 +131,21 @@ void build_kernels(Job& job) {
   std::vector<View> views = read_views(job);
   if (views.empty()) return;
   Description& description = reply.description = describe(views, request);
+  if (request.job == Request::kDescribe) return;
+  if (request.job == Request::kGpu && find_entry(description.entries, request.gpu_entry) == description.entries.end()) {
+    reply.errors.push_back(
+        {.text = fmt::format("the kernel {} has changed since it was loaded; load it again", request.gpu_entry.name)});
+    return;
+  }
   llvm::Module& module = *views[0].unit.module;
   for (View& view : views) {
     name_runners(view, description.entries);
     llvm::append_range(reply.errors, guard(*view.unit.module, request));
     if (&view != &views[0]) llvm::Linker::linkModules(module, std::move(view.unit.module));
   }
-  if (request.job == Request::kGpu) {
-    write_gpu_kernel(module, request.gpu_entry.mix);
-    if (!link_libdevice(module, request.libdevice))
-      reply.errors.push_back({.text = request.libdevice + " cannot be read"});
-    prune(module, [](const llvm::GlobalValue& value) { return value.getName() == kGpuKernel; });
-    if (llvm::Function* print = module.getFunction("toprope_vprintf")) print->setName("vprintf");
-  }
   if (!reply.errors.empty()) return;
   if (llvm::verifyModule(module, &llvm::errs())) std::abort();
-
-  const Target target(module, request);
-  target.optimize(module);
-  description.waits_for_other_cores = take_note(module, "toprope_note_meeting");
-  description.uses_cube_memory = take_note(module, "toprope_note_cube_memory");
-  if (request.job == Request::kGpu) reply.errors = find_undefined(module);
-  if (request.job == Request::kCpu) {
-    llvm::Constant* bytes = llvm::ConstantDataArray::getString(job.context, serialized(description));
-    new llvm::GlobalVariable(module, bytes->getType(), true, llvm::GlobalValue::ExternalLinkage, bytes,
-                             kDescriptionSymbol);
-  }
-  if (reply.errors.empty()) reply.code = target.emit(module);
+  (request.job == Request::kGpu ? finish_for_gpu : finish_for_cpu)(module, job);
 }
 
 }  // namespace toprope::cxx

@@ -71,10 +71,11 @@ inline constexpr const char* kEntrySymbol = "toprope_entry_";
 
 struct Request {
   enum Job : uint8_t {
-    kScan,  // only preprocess
-    kHost,  // an object of the host code, in which each entry is a function that launches it
-    kCpu,   // an object of every entry
-    kGpu,   // PTX of one entry
+    kScan,      // only preprocess
+    kHost,      // an object of the host code, in which each entry is a function that launches it
+    kDescribe,  // only the Description
+    kCpu,       // objects of every entry
+    kGpu,       // PTX of one entry
   };
 
   Job job = kScan;
@@ -118,7 +119,7 @@ struct Sightings {
 struct Reply {
   std::vector<Problem> errors;
   std::string log;
-  std::string code;
+  std::vector<std::string> code;  // objects, or PTX
   Description description;
   Sightings seen;
 

@@ -7,6 +7,16 @@
 #include <llvm/Support/TargetSelect.h>
 
 namespace toprope::cxx {
+namespace {
+
+// ptxas optimises again, so LLVM's usual pipeline would take twice as long for nothing.
+constexpr const char* kGpuPipeline =
+    "nvvm-reflect,always-inline,ipsccp,globalopt,deadargelim,cgscc(inline,function-attrs,function(lower-expect,"
+    "sroa<modify-cfg>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),sroa<modify-cfg>,early-cse<memssa>,"
+    "instcombine<no-verify-fixpoint>,adce,simplifycfg)),globaldce";
+
+}  // namespace
 
 std::string ptx_feature(const std::string& architecture) {
   const int number = std::atoi(architecture.c_str() + 3);
@@ -49,15 +59,16 @@ Target::Target(const llvm::Module& module, const Request& request) : request_(re
 void Target::optimize(llvm::Module& module) const {
   // The engines' loops are vectors already, and unrolled where that pays.
   llvm::PipelineTuningOptions options;
-  options.LoopUnrolling = request_.job == Request::kGpu;
-  options.LoopInterleaving = options.SLPVectorization = false;
+  options.LoopUnrolling = options.LoopInterleaving = options.SLPVectorization = false;
   options.LoopVectorization = request_.job == Request::kCpu;
   Analyses analyses(machine_.get(), options);
-  using llvm::OptimizationLevel;
-  (request_.is_for_debugger ? analyses.builder.buildO0DefaultPipeline(OptimizationLevel::O0)
-                            : analyses.builder.buildPerModuleDefaultPipeline(
-                                  request_.job == Request::kHost ? OptimizationLevel::O1 : OptimizationLevel::O2))
-      .run(module, analyses.modules);
+  const char* pipeline = request_.is_for_debugger         ? "default<O0>"
+                         : request_.job == Request::kHost ? "default<O1>"
+                         : request_.job == Request::kGpu  ? kGpuPipeline
+                                                          : "default<O2>";
+  llvm::ModulePassManager passes;
+  llvm::cantFail(analyses.builder.parsePassPipeline(passes, pipeline));
+  passes.run(module, analyses.modules);
 }
 
 std::string Target::emit(llvm::Module& module) const {

@@ -86,7 +86,7 @@ Unit compile_unit(const Origin& source, const Headers& generated) {
   make_all(host.seen.mentions_entries && !needs_entries_first ? 2 : 1, [&](size_t which) {
     if (which == 1) return ascendc::Module(kernels), std::string();
     const cxx::Reply reply = jit::run_clang(request);
-    unit.object = jit::build_from(reply.code, host.seen);
+    unit.object = jit::build_from(reply.code.front(), host.seen);
     for (const cxx::Entry& entry : reply.description.entries) unit.entries.push_back(entry.name);
     return std::string();
   });

@@ -15,7 +15,7 @@ from support.ascendc import (
     random_image,
     random_mask,
 )
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 
 MODES = ["NONE", "RINT", "FLOOR", "CEIL", "ROUND", "TRUNC", "ODD"]
 PAIRS = [
@@ -162,6 +162,6 @@ def test_int32_to_half_is_scaled(device):
     np.testing.assert_array_equal(got.view(np.float16)[:100], ((np.arange(100) * 1001 - 50000) / 4).astype(np.float16))
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_all_of_it_compiles_for_the_gpu_with_its_pipes_overlapped():
     assert STATEMENTS.library.run.compile_for_gpu().startswith(b"\x7fELF")

@@ -5,7 +5,7 @@ import pytest
 
 import toprope
 from support.ascendc import CXX_TYPES, Statements, load_text, random_image
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 
 BLOCKS = "DataCopyParams{p[2], p[3], p[4], p[5]}"
 BYTES = "DataCopyExtParams{p[2], p[3], p[4], p[5], 0}"
@@ -154,8 +154,8 @@ def test_a_null_argument_is_named(plain_device):
         STATEMENTS.run(plain_device, "count", next(trials())[1], [0, 8, 0])
 
 
-@needs_nvrtc
-def test_all_of_it_compiles_for_the_gpu_with_its_pipes_overlapped():
+@needs_ptxas
+def test_all_of_it_compiles_for_the_gpu():
     assert STATEMENTS.library.run.compile_for_gpu().startswith(b"\x7fELF")
 
 

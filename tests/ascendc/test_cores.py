@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import toprope
-from support.devices import needs_gpu, needs_nvrtc
+from support.devices import needs_gpu, needs_ptxas
 
 SOURCE = Path(__file__).parent / "kernels" / "cores.cpp"
 
@@ -95,7 +95,7 @@ def test_addresses_from_a_table(library, device):
     assert device.get(out) == 321
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_barriers_and_atomics_compile_for_the_gpu(library):
     assert library.ring_sums.compile_for_gpu().startswith(b"\x7fELF")
 

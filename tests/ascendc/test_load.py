@@ -12,7 +12,7 @@ import pytest
 
 import toprope
 from support.ascendc import load_text
-from support.devices import ROOT, needs_gpu, needs_nvrtc
+from support.devices import ROOT, needs_gpu, needs_ptxas
 
 ENTRIES = """
 #include <cmath>
@@ -107,7 +107,7 @@ def test_entries_from_macros_and_templates(entries, plain_device):
     assert [plain_device.get(tensor)[0] for tensor in (a, b, c)] == [np.inf, 32767, 5]
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_standard_headers_and_launchers_compile_for_the_gpu(entries):
     assert entries.highest_float.compile_for_gpu().startswith(b"\x7fELF")
 

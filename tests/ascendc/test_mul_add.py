@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import toprope
-from support.devices import SEEDS, needs_nvrtc, needs_seeds
+from support.devices import SEEDS, needs_ptxas, needs_seeds
 from toprope.bench.mul_add_reference import plan
 
 pytestmark = needs_seeds
@@ -59,7 +59,7 @@ def test_a_row_too_long_for_the_ub_lists_the_buffers(library, device):
         assert any("65536 bytes" in line and name in line for line in str(caught.value).splitlines())
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_it_compiles_for_the_gpu_with_its_pipes_overlapped(library):
     cubin = library.mul_add.compile_for_gpu()
     assert cubin.startswith(b"\x7fELF")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import toprope
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 
 
 @pytest.fixture(scope="module")
@@ -103,11 +103,11 @@ def test_a_cast_after_arithmetic_keeps_its_rounding(library, plain_device, trunc
     np.testing.assert_array_equal(plain_device.get(y), expected)
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_raw_pointers_compile_for_the_gpu(library):
     assert library.raw_increment.compile_for_gpu().startswith(b"\x7fELF")
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_it_compiles_for_gpus_before_hopper(library):
     assert library.multiply_then_add.compile_for_gpu("sm_80", ub_is_shared=False).startswith(b"\x7fELF")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.ascendc import CXX_TYPES, IMAGE_BYTES, Statements, assert_same_image, positions, random_mask
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 
 SOURCE = 8192
 KINDS = [("Sum", "float"), ("Sum", "half"), ("Max", "float"), ("Min", "half")]
@@ -117,6 +117,6 @@ def test_results_may_replace_their_source(device):
     np.testing.assert_array_equal(got.view(np.float32)[:255], values.reshape(-1, 64).sum(1)[:255])
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_all_of_it_compiles_for_the_gpu_with_its_pipes_overlapped():
     assert STATEMENTS.library.run.compile_for_gpu().startswith(b"\x7fELF")

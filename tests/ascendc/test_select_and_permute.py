@@ -7,7 +7,7 @@ import pytest
 
 import toprope
 from support.ascendc import CXX_TYPES, Statements, positions, random_image, random_mask
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 
 A, B, BITS = 20480, 40960, 61440
 TYPES = ["half", "float"]
@@ -181,6 +181,6 @@ def test_gather_mask(device, trials, pattern):
         np.testing.assert_array_equal(got, t.image)
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_all_of_it_compiles_for_the_gpu_with_its_pipes_overlapped():
     assert STATEMENTS.library.run.compile_for_gpu().startswith(b"\x7fELF")

@@ -43,14 +43,14 @@ def test_arguments_see_the_statements_before_them(device, which):
     assert device.get(y).tolist() == [SIDE_EFFECTS[which][1]] * 64
 
 
-def random_run(random):
+def random_run(random, names):
     """Eight instructions on tensors that overlap in every way, with scalars that earlier ones made."""
 
     def tensor():
         return f"AT(half, {random.choice([0, 32, 256, 2048, 4096])})"
 
     def statement():
-        name = random.choice(["Abs", "Exp", "Add", "Mul", "Max", "MulAddDst", "FusedMulAdd", "Muls", "Axpy", "Tanh"])
+        name = random.choice(names)
         second = {"Abs": [], "Exp": [], "Tanh": []}.get(name, [tensor()])
         if name in ("Muls", "Axpy"):
             second = [f"{tensor()}.GetValue(3)"]
@@ -60,7 +60,10 @@ def random_run(random):
 
 
 def test_a_checked_run_gives_the_numbers_of_a_plain_one(plain_device, rng):
-    runs = Statements({number: random_run(rng) for number in range(12)})
+    names = ["Abs", "Add", "Mul", "Max", "MulAddDst", "FusedMulAdd", "Muls", "Axpy"]
+    # A GPU's functions may differ from the CPU's in the last place, which later instructions can make large.
+    names += ["Exp", "Tanh"] * (plain_device.name == "cpu")
+    runs = Statements({number: random_run(rng, names) for number in range(12)})
     on_cpu = type(plain_device)("cpu")
     for number in range(12):
         image, count = random_image(rng, np.float16, -1, 1), rng.integers(1, 1000)
@@ -68,7 +71,4 @@ def test_a_checked_run_gives_the_numbers_of_a_plain_one(plain_device, rng):
         with toprope.check() as report:
             checked = runs.run(on_cpu, number, image, [count]).view(np.float16)
         assert report.launches == 1 and (checked != image.view(np.float16)).any()
-        if plain_device.name == "cpu":
-            np.testing.assert_array_equal(checked, plain)
-        else:  # Exp and Tanh may differ in the last place.
-            np.testing.assert_allclose(checked, plain, rtol=0.02, atol=0.02)
+        np.testing.assert_array_equal(checked, plain)

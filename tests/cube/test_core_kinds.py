@@ -5,7 +5,7 @@ import pytest
 
 import toprope
 from support.ascendc import load_text
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 
 SOURCE = """
 #include "kernel_operator.h"
@@ -187,7 +187,7 @@ def test_a_barrier_of_all_cores_needs_them_to_run_at_once(plain_device):
         plain_device.get(cells)
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_a_mixed_kernel_compiles_for_the_gpu():
     cubin = load_text(SOURCE).relay.compile_for_gpu()
     assert cubin

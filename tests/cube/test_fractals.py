@@ -6,7 +6,7 @@ import pytest
 
 import toprope
 from support.ascendc import CXX_TYPES, PRELUDE, load_text
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 from support.matrices import from_nz, quantisation_word, small_integers, to_nz
 
 SOURCE = """
@@ -292,7 +292,7 @@ def test_rows_to_panels_and_back(device, count, lines, places, pitch, line_strid
         np.testing.assert_array_equal(device.get(out), np.pad(source[:, :, :places], padding))
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_a_cube_kernel_compiles_for_the_gpu():
     cubin = load_text(PRELUDE + SOURCE).half_to_float.compile_for_gpu()
     assert cubin

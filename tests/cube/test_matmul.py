@@ -5,7 +5,7 @@ import pytest
 
 import toprope
 from support.ascendc import CXX_TYPES, PRELUDE, load_text
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 from support.matrices import from_nz, quantisation_word, small_integers, to_nz
 
 SOURCE = """
@@ -275,7 +275,7 @@ def test_mistakes_are_named(plain_device, entry, tiling, job, message):
         _run(plain_device, entry, zeros, zeros, zeros, tiling, **job)
 
 
-@needs_nvrtc
+@needs_ptxas
 @pytest.mark.parametrize("ub_is_shared", [True, False])
 def test_a_served_matmul_compiles_for_the_gpu(ub_is_shared):
     cubin = load_text(PRELUDE + SOURCE).chained.compile_for_gpu("sm_90a" if ub_is_shared else "sm_80", ub_is_shared)

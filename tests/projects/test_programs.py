@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import toprope
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 from support.programs import OPERATORS, PROGRAMS, command, line_of
 
 STYLES = [PROGRAMS / "styles.asc", PROGRAMS / "kernels.cpp", "-DEXTRA=100"]
@@ -33,8 +33,8 @@ def test_every_launch_style(plain_device):
     assert command(*words).stderr == f"toprope: launches: {launches}; compiles: 0\n"
 
 
-@needs_nvrtc
-def test_nvrtc_sees_none_of_the_host_code():
+@needs_ptxas
+def test_the_gpu_sees_none_of_the_host_code():
     kernel = toprope.load(PROGRAMS / "styles.asc")["count<float>"]
     assert kernel.compile_for_gpu().startswith(b"\x7fELF")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import toprope
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 from support.pyasc import load_python, whole
 from toprope.compat import asc
 
@@ -171,7 +171,7 @@ def test_a_kernel_changes_its_own_copy_of_a_struct(plain_device):
     assert settings.inner.wide == 2**40
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_a_packed_struct_compiles_for_a_gpu():
     cubin = use_struct.lower(np.zeros(32, np.int64), Outer(), 4).kernel.compile_for_gpu()
     assert cubin.startswith(b"\x7fELF")

@@ -26,6 +26,7 @@ HAS_NVRTC = _is_there(_core.nvrtc_path)
 
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="there is no GPU")
 needs_nvrtc = pytest.mark.skipif(not HAS_NVRTC, reason="there is no NVRTC")
+needs_ptxas = pytest.mark.skipif(not _is_there(_core.ptxas_path), reason="there is no ptxas")
 needs_seeds = pytest.mark.skipif(not SEEDS.is_dir(), reason="the reference programs are not beside this checkout")
 
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]

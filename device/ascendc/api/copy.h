@@ -36,8 +36,8 @@ TOPROPE_INLINE Rows<Place> whole_blocks(Use use, const Place& at, uint32_t count
 }
 
 template <class Lazy = void>
-TOPROPE_OUTLINE_ON_CPU void copy_padded(Call call, Local at, Global source, const char* end, uint8_t element_bytes,
-                                        AscendC::DataCopyExtParams shape, AscendC::DataCopyPadParams pads) {
+TOPROPE_OUTLINE void copy_padded(Call call, Local at, Global source, const char* end, uint8_t element_bytes,
+                                 AscendC::DataCopyExtParams shape, AscendC::DataCopyPadParams pads) {
   const uint64_t bytes = shape.blockLen;
   TOPROPE_WATCH(limit(call.site(), "the padding on one side, in bytes,",
                       larger(pads.leftPadding, pads.rightPadding) * element_bytes, kBlockBytes));

@@ -26,7 +26,7 @@ TOPROPE_INLINE void note_extreme(const Repeats& source, Local result, uint32_t s
 
 // One result for all the elements, followed by the index of the first that equals it if that is wanted.
 template <class Combine, class T>
-TOPROPE_OUTLINE_ON_CPU void reduce_all(Call call, Local result, Strided operand, Sweep sweep, bool with_index) {
+TOPROPE_OUTLINE void reduce_all(Call call, Local result, Strided operand, Sweep sweep, bool with_index) {
   if (sweep.is_empty()) return;
   const Repeats source = repeats_of<T>(Use::Read, operand, {sweep.mask, sweep.count, kPerRepeat<T>});
   using Folder = engine::Folder<Combine, T>;

@@ -15,6 +15,11 @@ inline TOPROPE_COLD char* reach_slack(Call call, const GlobalRows& access) {
   return core().spare;
 }
 
+struct Window {
+  uint64_t first;
+  uint64_t bytes;
+};
+
 inline TOPROPE_COLD void refuse_alignment(Call call, uint32_t alignment) {
   fail(Rule::Misaligned, call, "on a GPU the address must be a multiple of {}", alignment);
 }
@@ -41,6 +46,43 @@ TOPROPE_HOOK TOPROPE_OUTLINE void* toprope_hook_reach(const char* file, int line
   // An address of unknown origin may be that of a variable.
   if (tag_of(origin) != 0) TOPROPE_WATCH(instruction(call, access));
   return TOPROPE_LIKELY(whole) ? engine::reach(access) : reach_slack(call, access);
+}
+
+// These two are the same throughout a core's run, so a loop asks only once. The first gives the pointer, with its tag,
+// at which the bytes begin that need no more than a range test, and how many they are. The second is where they lie.
+TOPROPE_HOOK __attribute__((const)) TOPROPE_OUTLINE toprope::ascendc::Window toprope_hook_window(uint32_t tag,
+                                                                                                 int space,
+                                                                                                 int writes) {
+  using namespace toprope::ascendc;
+  const uint64_t origin = with_tag(0, tag);
+  if (space >= 0 || tag >= kLocalTag) {
+    const bool is_open =
+        !TOPROPE_CUDA && lies_in_ub({Use::Read, local_at(origin, origin, static_cast<Space>(space)), 1});
+    return {origin, is_open ? kUbBytes : 0};
+  }
+  // On a GPU, only what nothing can write needs no wait.
+  const Global at = global_at(origin, origin);
+  const bool is_open = tag != 0 && (at.read_only ? writes == 0 : !TOPROPE_CUDA);
+  return {origin + bits_of(at.begin), is_open ? at.bytes : 0};
+}
+
+TOPROPE_HOOK __attribute__((const)) TOPROPE_OUTLINE char* toprope_hook_window_place(uint32_t tag, int space) {
+  using namespace toprope::ascendc;
+  return space >= 0 || tag >= kLocalTag ? engine::ub(0) : global_at(with_tag(0, tag), with_tag(0, tag)).begin;
+}
+
+// toprope_hook_reach, in a loop.
+TOPROPE_HOOK TOPROPE_ALWAYS void* toprope_hook_reach_often(const char* file, int line, uint64_t origin,
+                                                           uint64_t pointer, uint64_t bytes, uint32_t alignment,
+                                                           int space, int writes) {
+#ifndef TOPROPE_CHECKING
+  const uint32_t tag = toprope::ascendc::tag_of(origin);
+  const auto [first, length] = toprope_hook_window(tag, space, writes);
+  char* place = toprope_hook_window_place(tag, space);
+  const uint64_t offset = pointer - first, starts = length - toprope::smaller(bytes - 1, length);
+  if (TOPROPE_LIKELY(offset < starts && (!TOPROPE_CUDA || pointer % alignment == 0))) return place + offset;
+#endif
+  return toprope_hook_reach(file, line, origin, pointer, bytes, alignment, space, writes);
 }
 
 // The same for a pointer that most likely leads to a variable.

@@ -64,7 +64,18 @@ def _scalar_loop(device: str, count: int) -> Result:
     ours = partial(library.running_lookup[1], x, table, y, count)
     ours()
     torch.testing.assert_close(y, table[x].cumsum(0, dtype=torch.int32))
-    return race(ours, device, {"a plain C++ loop": partial(library.plain_running_lookup[1], x, table, y, count)})
+    return race(ours, device, {"raw pointers": partial(library.plain_running_lookup[1], x, table, y, count)})
+
+
+def _raw_tiling(device: str, tile: int) -> Result:
+    library, cores = toprope.load(KERNELS / "tiling_kernels.cpp"), toprope.chip(device).vector_cores
+    tiles = (1 << 26) // (cores * tile)
+    x = torch.randn(cores * tiles * tile, device=device)
+    y, tiling = torch.zeros_like(x), library.tiling(tiles=tiles, tile=tile, factor=3)
+    ours = partial(library.by_pointer[cores], x, y, tiling)
+    ours()
+    torch.testing.assert_close(y, 3 * x)
+    return race(ours, device, {"a copied tiling": partial(library.by_copy[cores], x, y, tiling)}, 2 * x.nbytes)
 
 
 def _launch(device: str) -> Result:
@@ -84,5 +95,7 @@ def rows(device: str) -> Iterator[Row]:
     for size in ((16384, 4096), (32760, 1536)):
         yield Row(f"ascendc softmax {list(size)}", partial(_softmax, device, *size))
         yield Row(f"ascendc rms_norm {list(size)}", partial(_rms_norm, device, *size))
+    for tile in (1024, 8192):
+        yield Row(f"ascendc raw tiling, tiles of {tile}", partial(_raw_tiling, device, tile))
     yield Row("ascendc GetValue loop", partial(_scalar_loop, device, 1 << 22 if device == "cpu" else 1 << 12))
     yield Row("ascendc launch", partial(_launch, device))

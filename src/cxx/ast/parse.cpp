@@ -19,13 +19,15 @@ constexpr const char* kMainFile = "<generated>";
 
 // The only warnings are those that Diagnostics learns of a file's encoding from.
 constexpr const char* kFlags =
-    "-xc++ -O2 -fPIC -Wno-everything -Wcomment -Wnull-character -fbracket-depth=256 -ferror-limit=20 "
+    "-xc++ -O2 -fPIC -Wno-everything -Wcomment -Wnull-character "
+    "-fbracket-depth=256 -ferror-limit=20 "
     "-fno-color-diagnostics -fdebug-compilation-dir=/ -fdeclspec";
 
 // What C++ leaves undefined must not let the optimiser drop a range test or a loop.
 constexpr const char* kKernelFlags =
     "-fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-finite-loops -fno-stack-protector "
-    "-fno-delete-null-pointer-checks -Xclang -no-enable-noundef-analysis -Xclang -ffloat16-excess-precision=none";
+    "-fno-delete-null-pointer-checks -Xclang -no-enable-noundef-analysis -Xclang "
+    "-ffloat16-excess-precision=none";
 
 void add_words(std::vector<std::string>& flags, llvm::StringRef words) {
   for (const llvm::StringRef word : llvm::split(words, ' ')) flags.push_back(word.str());
@@ -40,7 +42,7 @@ std::vector<std::string> driver_flags(const Request& request, const Reading& rea
 #endif
   llvm::append_range(flags, request.flags);
   llvm::append_range(flags, reading.is_for_cube ? request.cube_flags : request.vector_flags);
-  const bool is_kernels = request.job == Request::kCpu || request.job == Request::kGpu;
+  const bool is_kernels = request.job != Request::kScan && request.job != Request::kHost;
   if (is_kernels) add_words(flags, kKernelFlags);
   for (size_t i = 0; i < std::size(kAddressSpaceNames); ++i) {
     const std::string space = fmt::format("__attribute__((address_space({})))", kGlobalAddressSpace + i);
@@ -60,9 +62,10 @@ std::vector<std::string> driver_flags(const Request& request, const Reading& rea
 void aim_at_gpu(clang::CompilerInvocation& invocation, const Request& request) {
   clang::TargetOptions& target = invocation.getTargetOpts();
   const llvm::Triple host(target.Triple);
-  for (const std::string& macro : {fmt::format("__{}__", host.getArchName().str()), std::string("__linux__"),
-                                   std::string("__float128=long double"), std::string("_GNU_SOURCE"),
-                                   fmt::format("__CUDA_ARCH__={}0", std::atoi(request.gpu_architecture.c_str() + 3))}) {
+  for (const std::string& macro :
+       {fmt::format("__{}__", host.getArchName().str()), std::string("__linux__"),
+        std::string("__float128=long double"), std::string("_GNU_SOURCE"), std::string("__builtin_ia32_pause()="),
+        fmt::format("__CUDA_ARCH__={}0", std::atoi(request.gpu_architecture.c_str() + 3))}) {
     invocation.getPreprocessorOpts().addMacroDef(macro);
   }
   if (request.gpu_architecture == "sm_90a") invocation.getPreprocessorOpts().addMacroDef("__CUDA_ARCH_FEAT_SM90_ALL");
@@ -109,6 +112,8 @@ Unit parse(const Request& request, const Reading& reading, llvm::IntrusiveRefCnt
   if (request.job == Request::kGpu) aim_at_gpu(*invocation, request);
   // The language in which clang knows `<<<>>>`. Kernels are plain C++, where the host's bodies are passed over.
   invocation->getLangOpts().CUDA = request.job == Request::kHost || request.job == Request::kScan;
+  // Most of the headers' templates are never used.
+  invocation->getLangOpts().DelayedTemplateParsing = !invocation->getLangOpts().CUDA;
   const std::string text = main_text(request);
   clang::FrontendOptions& front = invocation->getFrontendOpts();
   front.Inputs = {{llvm::MemoryBufferRef(text, kMainFile), clang::Language::CXX}};

@@ -23,8 +23,9 @@ llvm::SmallVector<const llvm::Value*> objects_of(const llvm::Value* pointer) {
 
 bool Code::is_engine(const llvm::DIScope* scope) const {
   if (scope == nullptr) return false;
-  const std::string path = path_of(*scope);
-  return path.starts_with(own_folder_) || path == "<entries>";
+  const auto [verdict, is_new] = is_own_file_.try_emplace(scope->getFile());
+  if (is_new) verdict->second = path_of(*scope).starts_with(own_folder_) || path_of(*scope) == "<entries>";
+  return verdict->second;
 }
 
 bool Code::is_engine(const llvm::Instruction& instruction) const {

@@ -12,6 +12,9 @@ namespace toprope::cxx {
 // The functions of device/ascendc/model/guards.h have this before their names.
 inline constexpr llvm::StringLiteral kHookPrefix = "toprope_hook_";
 
+// Marks the engine's functions once their lines are gone.
+inline constexpr const char* kEngineAttribute = "toprope-engine";
+
 // In a checking build, a call of this gives the zero byte that a variable starts as. It takes the variable's Site.
 inline constexpr const char* kUnset = "toprope_unset";
 
@@ -59,6 +62,7 @@ class Code {
   std::array<llvm::Constant*, 2> file_and_line(llvm::Instruction& at);
 
   std::string own_folder_;
+  mutable llvm::DenseMap<const llvm::DIFile*, bool> is_own_file_;
   llvm::StringMap<llvm::WeakVH> file_names_;  // pruning may remove one
 };
 

@@ -91,13 +91,17 @@ class Guard {
     Value* pointer = access.pointer();
     const unsigned space = pointer->getType()->getPointerAddressSpace();
     Value* bits = builder.CreatePtrToInt(pointer, builder.getInt64Ty());
-    Value* origin = builder.CreatePtrToInt(llvm::getUnderlyingObject(pointer, 0), builder.getInt64Ty());
+    const llvm::SmallVector<const Value*> objects = objects_of(pointer);
+    Value* start = objects.size() == 1 ? const_cast<Value*>(objects[0]) : llvm::getUnderlyingObject(pointer, 0);
+    Value* origin = builder.CreatePtrToInt(start, builder.getInt64Ty());
     const bool is_likely_plain = space == 0 && is_seldom_tagged(pointer);
     llvm::CallInst* place =
-        code_.call_at(instruction, is_likely_plain ? "reach_variable" : "reach",
+        code_.call_at(instruction,
+                      is_likely_plain     ? "reach_variable"
+                      : access.is_in_loop ? "reach_often"
+                                          : "reach",
                       {origin, is_likely_plain ? pointer : bits, access.bytes, builder.getInt32(access.alignment),
                        builder.getInt32(local_space_of(space)), builder.getInt32(access.writes ? 1 : 0)});
-    if (access.is_in_loop) place->addFnAttr(llvm::Attribute::AlwaysInline);
     if (auto* store = dyn_cast<llvm::StoreInst>(&instruction);
         store != nullptr && store->getValueOperand()->getType()->isPointerTy()) {
       // What reaches the chip's memory is an address that others can use.
@@ -159,6 +163,9 @@ class Guard {
 }  // namespace
 
 void guard_accesses(Code& code) {
+  for (const char* hook : {"window", "window_place"}) {
+    code.module.getFunction((kHookPrefix + hook).str())->addFnAttr(llvm::Attribute::Speculatable);
+  }
   Guard guard(code);
   for (llvm::Function* function : code.users_functions()) {
     const llvm::LoopInfo loops{llvm::DominatorTree(*function)};

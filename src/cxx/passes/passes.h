@@ -9,6 +9,12 @@ namespace toprope::cxx {
 // Removes all that the chosen functions do not lead to, the host's global objects with it.
 void prune(llvm::Module& module, const std::function<bool(const llvm::GlobalValue&)>& is_kept);
 
+// The engines call such a function where they need something of the launch. This removes the calls, and tells whether
+// any were left.
+inline constexpr const char* kMeetingNote = "toprope_note_meeting";
+inline constexpr const char* kCubeMemoryNote = "toprope_note_cube_memory";
+bool take_note(llvm::Module& module, const char* name);
+
 // Makes errors of a division by zero, an index past an array and a missing return, and starts variables as zero.
 void guard_scalars(Code& code);
 
@@ -23,6 +29,10 @@ void follow_pointer_casts(Code& code);
 
 // The pointer's bits without the tag.
 llvm::Value* address_in(llvm::IRBuilderBase& builder, llvm::Value* pointer);
+
+// Gives the engine's outlined functions their structs as values. A copy in memory would go through a GPU's local
+// memory at every call.
+void pass_structs_as_values(Code& code);
 
 // Inlines the user's functions into each entry, as the vendor's compiler does, with the API that they call, and turns
 // variables into values. For a debugger only the API is inlined.

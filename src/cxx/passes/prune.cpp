@@ -20,4 +20,11 @@ void prune(llvm::Module& module, const std::function<bool(const llvm::GlobalValu
   llvm::GlobalDCEPass().run(module, none);
 }
 
+bool take_note(llvm::Module& module, const char* name) {
+  llvm::Function* note = module.getFunction(name);
+  const bool is_called = note != nullptr && !note->use_empty();
+  while (note != nullptr && !note->use_empty()) llvm::cast<llvm::Instruction>(note->user_back())->eraseFromParent();
+  return is_called;
+}
+
 }  // namespace toprope::cxx

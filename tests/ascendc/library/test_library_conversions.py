@@ -5,7 +5,7 @@ import pytest
 
 import toprope
 from support.ascendc import CXX_TYPES, Statements, assert_same_image, load_text, random_image
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 
 X, Y, Z = 16384, 32768, 49152
 NARROWINGS = {
@@ -120,7 +120,7 @@ def test_bad_shapes(plain_device, name, p, message):
         STATEMENTS.run(plain_device, name, random_image(np.random.default_rng(3), np.float16), p)
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_they_compile_for_a_gpu():
     source = """
     using namespace AscendC;

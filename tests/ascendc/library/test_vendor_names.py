@@ -8,7 +8,7 @@ import pytest
 
 import toprope
 from support.ascendc import PRELUDE, Statements, load_text, random_image
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 from support.programs import command
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -162,7 +162,7 @@ def test_cores_take_turns(device):
     assert device.get(number)[0] == 1234567
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_turns_compile_for_a_gpu():
     assert load_text(PRELUDE + TURNS).turns.compile_for_gpu().startswith(b"\x7fELF")
 

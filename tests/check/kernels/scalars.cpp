@@ -2,11 +2,11 @@
 #include "fixture.h"
 
 // Only the first 16 elements of `a` have values, so only the first 16 bits of the comparison do.
-#define COMPARED                                                                  \
-  BUFFERS;                                                                        \
-  Duplicate(a, 1, 16);                                                            \
-  CompareScalar(b.ReinterpretCast<uint8_t>(), a, 0.0F, CMPMODE::GT, 64);          \
-  const uint64_t bits = b.ReinterpretCast<uint64_t>().GetValue(0);                \
+#define COMPARED                                                         \
+  BUFFERS;                                                               \
+  Duplicate(a, 1, 16);                                                   \
+  CompareScalar(b.ReinterpretCast<uint8_t>(), a, 0.0F, CMPMODE::GT, 64); \
+  const uint64_t bits = b.ReinterpretCast<uint64_t>().GetValue(0);       \
   const int known = fixed ? 16 : 17
 
 KERNEL(a_mask_keeps_a_garbage_bit) {

@@ -16,7 +16,7 @@ extern "C" __global__ __aicore__ void running_lookup(GM_ADDR x, GM_ADDR table, G
   }
 }
 
-// The same as a plain C++ loop, with no range tests.
+// The same through raw pointers.
 extern "C" __global__ __aicore__ void plain_running_lookup(__gm__ int32_t* x, __gm__ int32_t* table, __gm__ int32_t* y,
                                                            uint32_t count) {
   int32_t sum = 0;

@@ -16,7 +16,6 @@ from toprope.compat.asc.language.tensors import Tensor
 from toprope.compat.asc.language.values import GlobalAddress, PlainValue, plain, scalar
 from toprope.compat.asc.runtime.options import Options
 from toprope.frontend import Language, Source, Staged, Trace, builder, walk
-from toprope.frontend.control import refuse_side_effect
 
 _BUILTINS = ("dict", "float", "int", "isinstance", "issubclass", "len", "list", "repr", "str", "tuple", "type")
 
@@ -74,10 +73,6 @@ class Pyasc(Language):
         for leaf in [value.ir] if isinstance(value, Object) else value.leaves() if isinstance(value, Staged) else []:
             if self.kernel.names.get(leaf, "tensor") == "tensor":
                 self.kernel.names[leaf] = name
-
-    def call(self, function: Callable[..., Any], args: list[Any], kwargs: dict[str, Any]) -> Any:
-        refuse_side_effect(function)
-        return function(*args, **kwargs)
 
     def connect(self, operator: str, left: Staged, right: Callable[[], Any]) -> Any:
         """The result is a truth value, and both sides are evaluated."""

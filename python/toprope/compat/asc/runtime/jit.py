@@ -33,7 +33,8 @@ class Lowered:
 
     @functools.cached_property
     def kernel(self) -> Any:
-        (kernel,) = pyasc.load(os.fsencode(self.path), self.source, self.chip, self.macros).kernels().values()
+        module = pyasc.load(os.fsencode(self.path), self.source, self.chip, self.macros, self.is_on_gpu)
+        (kernel,) = module.kernels().values()
         return kernel
 
 

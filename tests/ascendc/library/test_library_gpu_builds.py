@@ -1,7 +1,7 @@
-"""One call of each kind compiles for a GPU, and none makes its pipes run in lockstep."""
+"""One call of each kind compiles for a GPU."""
 
 from support.ascendc import load_text
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 
 SOURCE = """
 #include <cassert>
@@ -27,7 +27,7 @@ __global__ __aicore__ void kinds(GM_ADDR memory, uint32_t n) {
 """
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_each_kind_compiles():
     cubin = load_text(SOURCE).kinds.compile_for_gpu()
     assert cubin.startswith(b"\x7fELF")

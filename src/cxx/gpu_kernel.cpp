@@ -1,0 +1,73 @@
+// Makes the runners of one entry a CUDA kernel, in PTX.
+#include <fmt/format.h>
+#include <llvm/Demangle/Demangle.h>
+
+#include "cxx/job.h"
+#include "cxx/passes/passes.h"
+#include "cxx/target.h"
+
+namespace toprope::cxx {
+namespace {
+
+// A mixed kernel is one CUDA kernel, so that its cores run at once. A block's cube core comes first.
+void write_gpu_kernel(llvm::Module& module, ascendc::Mix mix) {
+  llvm::IRBuilder<> builder(module.getContext());
+  auto* kernel = llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
+                                        llvm::GlobalValue::ExternalLinkage, kGpuKernel, module);
+  kernel->setCallingConv(llvm::CallingConv::PTX_Kernel);
+  kernel->setConvergent();
+  kernel->addFnAttr("nvvm.maxntid", std::to_string(ascendc::kBlockThreads));
+  kernel->addFnAttr("nvvm.minctasm", "1");
+  kernel->addParamAttrs(0, llvm::AttrBuilder(module.getContext())
+                               .addByValAttr(llvm::ArrayType::get(builder.getInt8Ty(), sizeof(ascendc::Launch)))
+                               .addAlignmentAttr(alignof(ascendc::Launch))
+                               .addAttribute("nvvm.grid_constant"));
+  llvm::Value* launch = kernel->getArg(0);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", kernel));
+  llvm::Value* index =
+      builder.CreateIntrinsic(llvm::Intrinsic::lookupIntrinsicID("llvm.nvvm.read.ptx.sreg.ctaid.x"), {});
+  const auto run = [&](const char* runner) {
+    llvm::IRBuilder<> inner(llvm::BasicBlock::Create(module.getContext(), "", kernel));
+    if (llvm::Function* function = module.getFunction(runner + std::string("0")))
+      inner.CreateCall(function, {launch, index});
+    inner.CreateRetVoid();
+    return inner.GetInsertBlock();
+  };
+  // Each wave begins with a block's first core.
+  llvm::Value* place = builder.CreateURem(index, builder.getInt32(mix.cores()));
+  builder.CreateCondBr(builder.CreateICmpULT(place, builder.getInt32(mix.cubes)), run(kCubeRunner), run(kVectorRunner));
+}
+
+// On the CPU the loader finds the C library's functions, and names what it does not find.
+std::vector<Problem> find_undefined(const llvm::Module& module) {
+  std::vector<Problem> problems;
+  for (const llvm::Function& function : module) {
+    if (!function.isDeclaration() || function.isIntrinsic() || function.use_empty() ||
+        llvm::is_contained({"vprintf", "malloc", "free"}, function.getName())) {
+      continue;
+    }
+    problems.push_back(
+        {.text = fmt::format("the kernel calls `{}`, which a GPU does not have", llvm::demangle(function.getName()))});
+  }
+  return problems;
+}
+
+}  // namespace
+
+void finish_for_gpu(llvm::Module& module, Job& job) {
+  const Request& request = job.request;
+  Reply& reply = job.reply;
+  write_gpu_kernel(module, request.gpu_entry.mix);
+  if (!link_libdevice(module, request.libdevice))
+    return reply.errors.push_back({.text = request.libdevice + " cannot be read"});
+  prune(module, [](const llvm::GlobalValue& value) { return value.getName() == kGpuKernel; });
+  if (llvm::Function* print = module.getFunction("toprope_vprintf")) print->setName("vprintf");
+  const Target target(module, request);
+  target.optimize(module);
+  reply.description.waits_for_other_cores = take_note(module, kMeetingNote);
+  reply.description.uses_cube_memory = take_note(module, kCubeMemoryNote);
+  reply.errors = find_undefined(module);
+  if (reply.errors.empty()) reply.code = {target.emit(module)};
+}
+
+}  // namespace toprope::cxx
