@@ -11,6 +11,7 @@ void register_leniencies();
 
 void register_attention();
 void register_autocast();
+void register_norms();
 void register_sparse();
 
 }  // namespace toprope::npu

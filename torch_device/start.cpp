@@ -83,6 +83,7 @@ extern "C" __attribute__((visibility("default"))) const Backend* toprope_start_n
   register_leniencies();
   register_attention();
   register_autocast();
+  register_norms();
   register_sparse();
   register_fallback();
   static auto* const own = new torch::Library(torch::Library::FRAGMENT, "toprope_npu", {}, __FILE__, __LINE__);

@@ -91,6 +91,13 @@ def test_a_module_and_its_gradients(name):
     assert_same(run(copy.deepcopy(module).npu(1), x.npu(1)), run(module, x), rtol=1e-2, atol=1e-2)
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_layer_norm_sums_its_gradients_in_float32(dtype):
+    norm, x = nn.LayerNorm(2).to("npu", dtype), torch.tensor([-1, 1], dtype=dtype).repeat(1 << 16, 1).npu()
+    norm(x).backward(torch.full_like(x, 0.5))
+    assert norm.weight.grad.tolist() == [-32768, 32768] and norm.bias.grad.tolist() == [32768] * 2
+
+
 def test_an_encoder_infers_on_padded_sequences():
     encoder = nn.TransformerEncoder(MODULES["transformer"](), 1).eval().requires_grad_(False)
     x, padding = torch.randn(2, 3, 16), torch.arange(3) > torch.tensor([[1], [2]])
