@@ -44,7 +44,7 @@ TOPROPE_INLINE Handler handler_of() {
 }
 
 // What the workers run.
-TOPROPE_INLINE void serve() {
+inline TOPROPE_OUTLINE void serve() {
   for (Turn turn = await_turn(0); turn.handler != kLastCommand;) {
     turn = turn.handler == kOnlyWait ? next_turn(turn)
                                      : bit_cast<Turn>(toprope_run_handler(turn.handler, bit_cast<uint64_t>(turn)));

@@ -112,9 +112,10 @@ GpuCode build_for_gpu(const Source& source, const cxx::Entry& entry, const GpuTa
   request.libdevice = jit::cuda_tools().libdevice;
   const std::string key = jit::clang_identity() + jit::file_identity(jit::cuda_tools().ptxas) + serialized(request);
   const jit::Product product = jit::cached(key, [&] {
+    request.has_quick_assembly = jit::has_quick_assembly();
     const cxx::Reply reply = jit::run_clang(request);
-    const GpuCode code{jit::assemble(reply.code.front(), target.architecture), reply.description.waits_for_other_cores,
-                       reply.description.uses_cube_memory};
+    const GpuCode code{jit::assemble(reply.code.front(), target.architecture, reply.wants_quick_assembly),
+                       reply.description.waits_for_other_cores, reply.description.uses_cube_memory};
     return jit::build_from(serialized(code), reply.seen);
   });
   return deserialized<GpuCode>(product.bytes.data());

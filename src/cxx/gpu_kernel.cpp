@@ -1,6 +1,7 @@
 // Makes the runners of one entry a CUDA kernel, in PTX.
 #include <fmt/format.h>
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "cxx/job.h"
 #include "cxx/passes/passes.h"
@@ -8,6 +9,20 @@
 
 namespace toprope::cxx {
 namespace {
+
+// ptxas allots registers across all functions at once, which for a larger kernel takes from 5 to 25 s. Its quick way
+// takes a fifth of that, and the kernel runs up to a tenth slower.
+constexpr unsigned kMostInstructionsForSlowAssembly = 25000;
+
+// In the quick way every call saves registers, which all the workers would pay for.
+void inline_work(llvm::Module& module) {
+  for (llvm::Function& function : llvm::make_early_inc_range(module)) {
+    if (!function.hasFnAttribute(kWorkAttribute)) continue;
+    llvm::InlineFunctionInfo unused;
+    llvm::InlineFunction(*llvm::cast<llvm::CallBase>(function.user_back()), unused);
+    if (function.use_empty()) function.eraseFromParent();
+  }
+}
 
 // A mixed kernel is one CUDA kernel, so that its cores run at once. A block's cube core comes first.
 void write_gpu_kernel(llvm::Module& module, ascendc::Mix mix) {
@@ -57,6 +72,8 @@ std::vector<Problem> find_undefined(const llvm::Module& module) {
 void finish_for_gpu(llvm::Module& module, Job& job) {
   const Request& request = job.request;
   Reply& reply = job.reply;
+  reply.wants_quick_assembly =
+      request.has_quick_assembly && module.getInstructionCount() > kMostInstructionsForSlowAssembly;
   write_gpu_kernel(module, request.gpu_entry.mix);
   if (!link_libdevice(module, request.libdevice))
     return reply.errors.push_back({.text = request.libdevice + " cannot be read"});
@@ -64,6 +81,10 @@ void finish_for_gpu(llvm::Module& module, Job& job) {
   if (llvm::Function* print = module.getFunction("toprope_vprintf")) print->setName("vprintf");
   const Target target(module, request);
   target.optimize(module);
+  if (reply.wants_quick_assembly) inline_work(module);
+  move_words(module);
+  // What is worth unrolling has been, and ptxas takes long over large kernels.
+  module.setModuleInlineAsm(".pragma \"nounroll\";");
   reply.description.waits_for_other_cores = take_note(module, kMeetingNote);
   reply.description.uses_cube_memory = take_note(module, kCubeMemoryNote);
   reply.errors = find_undefined(module);

@@ -96,12 +96,13 @@ struct Request {
   Entry gpu_entry;
   std::string gpu_architecture;
   std::string libdevice;
+  bool has_quick_assembly = false;
 
   std::string origin;                       // the words of a host::Origin
   std::vector<std::string> hidden_entries;  // that an #if keeps from the host
 
   TOPROPE_FIELDS(job, own_folder, flags, is_for_debugger, prelude, tiling_header, path, text, cube_flags, vector_flags,
-                 instances, gpu_entry, gpu_architecture, libdevice, origin, hidden_entries)
+                 instances, gpu_entry, gpu_architecture, libdevice, has_quick_assembly, origin, hidden_entries)
 };
 
 // What the preprocessor met.
@@ -120,10 +121,11 @@ struct Reply {
   std::vector<Problem> errors;
   std::string log;
   std::vector<std::string> code;  // objects, or PTX
+  bool wants_quick_assembly = false;
   Description description;
   Sightings seen;
 
-  TOPROPE_FIELDS(errors, log, code, description, seen)
+  TOPROPE_FIELDS(errors, log, code, wants_quick_assembly, description, seen)
 };
 
 }  // namespace toprope::cxx

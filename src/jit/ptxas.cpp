@@ -21,6 +21,7 @@ const CudaTools& cuda_tools() {
     const std::string triton = packages + "/triton/backends/nvidia";
     for (const CudaTools& tools :
          {in_toolkit(packages + "/nvidia/cu13"), in_toolkit(packages + "/nvidia/cuda_nvcc"),
+          CudaTools{triton + "/bin/ptxas-blackwell", triton + "/lib/libdevice.10.bc"},
           CudaTools{triton + "/bin/ptxas", triton + "/lib/libdevice.10.bc"},
           in_toolkit(environment("CUDA_HOME", "/usr/local/cuda")), in_toolkit(environment("CONDA_PREFIX", "/usr"))}) {
       if (access(tools.ptxas.c_str(), X_OK) == 0 && access(tools.libdevice.c_str(), R_OK) == 0) return tools;
@@ -30,11 +31,19 @@ const CudaTools& cuda_tools() {
   return found;
 }
 
-std::string assemble(const std::string& ptx, const std::string& architecture) {
+bool has_quick_assembly() {
+  static const bool has = run_process({cuda_tools().ptxas, "--help"}).output.find("|min|") != std::string::npos;
+  return has;
+}
+
+std::string assemble(const std::string& ptx, const std::string& architecture, bool is_quick) {
   const TemporaryFolder folder;
   write_file(folder / "kernel.ptx", ptx);
-  const Finished assembler = run_process({cuda_tools().ptxas, "-arch", architecture, "--fmad=false", "-w", "-o",
-                                          folder / "kernel.cubin", folder / "kernel.ptx"});
+  std::vector<std::string> command{
+      cuda_tools().ptxas,   "-arch", architecture, "--fmad=false", "-w", "-o", folder / "kernel.cubin",
+      folder / "kernel.ptx"};
+  if (is_quick) command.emplace_back("--Ofast-compile=min");
+  const Finished assembler = run_process(command);
   std::optional<std::string> cubin = read_file(folder / "kernel.cubin");
   if (!cubin || assembler.has_failed) fail("{} failed: {}", cuda_tools().ptxas, assembler.output);
   return std::move(*cubin);

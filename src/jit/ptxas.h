@@ -16,6 +16,9 @@ struct CudaTools {
 const CudaTools& cuda_tools();
 
 // Returns the cubin.
-std::string assemble(const std::string& ptx, const std::string& architecture);
+std::string assemble(const std::string& ptx, const std::string& architecture, bool is_quick);
+
+// Whether ptxas has the quick way, as from CUDA 12.9 on.
+bool has_quick_assembly();
 
 }  // namespace toprope::jit

@@ -24,6 +24,7 @@ void number_work(Code& code) {
   llvm::SwitchInst* choice = builder.CreateSwitch(dispatch.getArg(0), new_block());
   llvm::IRBuilder<>(choice->getDefaultDest()).CreateUnreachable();
   for (const auto& [work, number] : numbers) {
+    work->addFnAttr(kWorkAttribute);
     builder.SetInsertPoint(new_block());
     choice->addCase(number, builder.GetInsertBlock());
     builder.CreateRet(builder.CreateCall(work, {dispatch.getArg(1)}));

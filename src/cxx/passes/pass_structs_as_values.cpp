@@ -65,7 +65,7 @@ void rewrite(Function& old) {
 
 void pass_structs_as_values(Code& code) {
   for (Function& function : llvm::make_early_inc_range(code.module)) {
-    if (code.is_engine(function) && function.hasFnAttribute(llvm::Attribute::NoInline) && has_copies(function))
+    if ((!code.is_engine(function) || function.hasFnAttribute(llvm::Attribute::NoInline)) && has_copies(function))
       rewrite(function);
   }
 }

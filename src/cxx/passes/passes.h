@@ -30,7 +30,7 @@ void follow_pointer_casts(Code& code);
 // The pointer's bits without the tag.
 llvm::Value* address_in(llvm::IRBuilderBase& builder, llvm::Value* pointer);
 
-// Gives the engine's outlined functions their structs as values. A copy in memory would go through a GPU's local
+// Gives functions that may not be inlined their structs as values. A copy in memory would go through a GPU's local
 // memory at every call.
 void pass_structs_as_values(Code& code);
 
@@ -49,7 +49,12 @@ void follow_garbage(Code& code);
 void round_to_bfloat(Code& code);
 
 // Numbers the kinds of work that a GPU's scalar warp queues, and writes the switch by which the workers pick one.
+// Their functions get this attribute.
+inline constexpr const char* kWorkAttribute = "toprope-work";
 void number_work(Code& code);
+
+// Makes loops over words of long fills and copies, which would go a byte at a time on a GPU.
+void move_words(llvm::Module& module);
 
 // Takes libm's functions from CUDA's libdevice. Returns false if that cannot be read.
 bool link_libdevice(llvm::Module& module, const std::string& path);
