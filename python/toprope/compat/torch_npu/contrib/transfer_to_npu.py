@@ -4,7 +4,6 @@ As with the vendor's module, `torch.device("cuda")` is still a CUDA device. It c
 """
 
 import functools
-import re
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -22,13 +21,13 @@ _FUNCTIONS = (
 )
 _METHODS = ("new_empty", "new_empty_strided", "new_full", "new_ones", "new_tensor", "new_zeros", "pin_memory", "to")
 _DEVICE_ARGUMENTS = ("backend", "device", "device_id", "device_ids", "device_type", "output_device")
-# A device, a back end, or a list such as "cpu:gloo,cuda:nccl".
-_CUDA_NAME = re.compile(r"(?:^|(?<=[:,]))(cuda|nccl)(?=$|[:,])", re.IGNORECASE)
+_NAMES = {"cuda": "npu", "nccl": "hccl"}
 
 
 def _moved(value: Any) -> Any:
     if isinstance(value, str):
-        return _CUDA_NAME.sub(lambda name: "npu" if name[0].lower() == "cuda" else "hccl", value)
+        # A device, a back end, or a list such as "cpu:gloo,cuda:nccl". Torch 2.9 cannot compile `re.sub` here.
+        return ",".join(":".join(_NAMES.get(x.lower(), x) for x in item.split(":")) for item in value.split(","))
     if isinstance(value, torch.device) and value.type == "cuda":
         return torch.device("npu", value.index)
     return value
