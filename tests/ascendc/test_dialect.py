@@ -5,6 +5,7 @@ import pytest
 
 import toprope
 from support.ascendc import PRELUDE, load_text
+from support.devices import needs_nvrtc
 
 HELPERS = """
 template <class A, class B> __aicore__ inline A max(A a, B b) { return a + b; }
@@ -31,6 +32,7 @@ CASES = {
     "clangs_name_for_half": ("[&](__fp16 h) { return Std::is_same_v<decltype(h), half> ? h * h : 0; }(x)", 6.25),
     "float_or_half": ("x < 0 ? 1.0F : half(x)", 2.5),
     "table_in_the_binary": ("At<half>((GM_ADDR)kTable).GetValue(int(x))", 3),
+    "table_by_index": ("kTable[int(x) + 1] + kTable[0]", 5),
     "c_library_types": ("int(sizeof(ushort) + sizeof(uint) + sizeof(ulong))", 14),
     "tuple": ("Std::get<1>(split(x)) * int(Std::Int<4>::value)", 2),
     "static_option_in_a_template": ("third_running_sum(x)", 7.5),
@@ -44,6 +46,11 @@ def test_each_gives_its_value(device):
     out = device.put(np.zeros(16, np.float32))
     load_text(SOURCE).run[1](out, 2.5)
     assert dict(zip(CASES, device.get(out), strict=False)) == {name: case[1] for name, case in CASES.items()}
+
+
+@needs_nvrtc
+def test_they_compile_for_a_gpu():
+    load_text(SOURCE).run.compile_for_gpu()
 
 
 @pytest.mark.parametrize("macro", ["", "TOPROPE_NONZERO_VARIABLES"])

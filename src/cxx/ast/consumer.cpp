@@ -5,6 +5,8 @@
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <fmt/format.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/Module.h>
 
 #include "cxx/ast/entry_facts.h"
 #include "cxx/ast/generated_text.h"
@@ -17,6 +19,22 @@ namespace toprope::cxx {
 namespace {
 
 using clang::FunctionDecl;
+
+// A `__gm__` variable, such as a table of constants, becomes an ordinary one, since PTX has no such address space.
+void make_tables_plain(llvm::Module& module) {
+  llvm::Type* word = llvm::Type::getInt64Ty(module.getContext());
+  for (llvm::GlobalVariable& table : llvm::make_early_inc_range(module.globals())) {
+    if (table.getAddressSpace() != kGlobalAddressSpace) continue;
+    auto* plain = new llvm::GlobalVariable(table.getValueType(), table.isConstant(), table.getLinkage(),
+                                           table.hasInitializer() ? table.getInitializer() : nullptr);
+    module.insertGlobalVariable(plain);
+    plain->copyAttributesFrom(&table);
+    plain->takeName(&table);
+    table.replaceAllUsesWith(
+        llvm::ConstantExpr::getIntToPtr(llvm::ConstantExpr::getPtrToInt(plain, word), table.getType()));
+    table.eraseFromParent();
+  }
+}
 
 class Consumer : public clang::MultiplexConsumer {
  public:
@@ -59,6 +77,7 @@ class Consumer : public clang::MultiplexConsumer {
     describe_entries(context);
     describe_functions(context);
     unit_.module = generator_.ReleaseModule();
+    if (request_.job == Request::kGpu) make_tables_plain(*unit_.module);
   }
 
  private:
