@@ -15,7 +15,8 @@ class Enum(IntEnum):
 @cache
 def declared(name: str) -> Any:
     title = "PipeID" if name == "pipe_t" else name
-    return Enum(title, schema.enums()[name].members, module="toprope.compat.asc")  # type: ignore[call-arg]
+    make: Any = Enum
+    return make(title, schema.enums()[name].members, module="toprope.compat.asc")
 
 
 PipeID, HardEvent, TPosition = declared("pipe_t"), declared("HardEvent"), declared("TPosition")

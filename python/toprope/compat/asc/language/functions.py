@@ -44,7 +44,8 @@ class Function:
         return self.write(form, {form.hidden["self"]: receiver} | bound)
 
     def write(self, form: Form, bound: Bound) -> Any:
-        known, arguments = forms.variables(bound), []
+        known = forms.variables(bound)
+        arguments: list[Any] = []
         for parameter in form.parameters:
             value, element = bound.get(parameter), parameter.dtype or known.get(parameter.variable)
             if parameter.operand.is_repeated:
