@@ -38,7 +38,13 @@ void double_on_threads(const std::function<void(TensorView&)>& twice) {
     threads.emplace_back([&, thread] {
       std::vector<float> numbers(kCount);
       std::iota(numbers.begin(), numbers.end(), thread);
-      TensorView view{reinterpret_cast<char*>(numbers.data()), {}, DType::Float32, false, 4, 1, {kCount}, {1}};
+      TensorView view{.data = reinterpret_cast<char*>(numbers.data()),
+                      .dtype = DType::Float32,
+                      .npu = -1,
+                      .item_bytes = 4,
+                      .rank = 1,
+                      .shape = {kCount},
+                      .strides = {1}};
       view.measure();
       for (int turn = 0; turn < 3; ++turn) twice(view);
       for (int i = 0; i < kCount; ++i) ASSERT_EQ(numbers[i], 8 * (thread + i));
