@@ -12,17 +12,16 @@ if(NOT TOPROPE_clang-cpp OR NOT TOPROPE_LLVM OR NOT EXISTS "${TOPROPE_LLVM_ROOT}
 endif()
 
 file(GLOB_RECURSE clang_sources CONFIGURE_DEPENDS src/cxx/*.cpp)
-add_executable(toprope-clang ${clang_sources} src/support/text.cpp)
-target_include_directories(toprope-clang PRIVATE src device)
+add_executable(toprope-clang ${clang_sources})
 target_include_directories(toprope-clang SYSTEM PRIVATE "${TOPROPE_LLVM_ROOT}/include")
 target_compile_definitions(toprope-clang PRIVATE TOPROPE_CLANG_PATH="${TOPROPE_LLVM_ROOT}/bin/clang++")
 # Its time goes in the libraries, and the build's in their headers.
-target_compile_options(toprope-clang PRIVATE -O0 -Wall -Wextra -Wno-missing-field-initializers)
+target_compile_options(toprope-clang PRIVATE -O0)
 target_precompile_headers(toprope-clang PRIVATE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h>
                           <clang/Frontend/CompilerInstance.h> <clang/Lex/Preprocessor.h> <fmt/format.h>
                           <llvm/IR/IRBuilder.h> <llvm/IR/Module.h> <llvm/Passes/PassBuilder.h>)
-target_link_libraries(toprope-clang PRIVATE fmt::fmt "${TOPROPE_clang-cpp}" "${TOPROPE_LLVM}")
+target_link_libraries(toprope-clang PRIVATE toprope "${TOPROPE_clang-cpp}" "${TOPROPE_LLVM}")
 # A compiler cache is of no use with precompiled headers.
-set_target_properties(toprope-clang PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON CXX_COMPILER_LAUNCHER "")
+set_target_properties(toprope-clang PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON CXX_COMPILER_LAUNCHER "")
 add_dependencies(_core toprope-clang)
 install(TARGETS toprope-clang DESTINATION toprope/lib)

@@ -10,6 +10,14 @@ bool is_alike(const cxx::Entry& a, const cxx::Entry& b) {
          a.mix.vectors == b.mix.vectors;
 }
 
+void dump(const Kernel& kernel) {
+  try {
+    fmt::print(stderr, "// imported\n{}", to_string(kernel.to_ir()));
+  } catch (const CompileError& obstacle) {
+    fmt::print(stderr, "// {} is not imported: {}\n", kernel.name(), obstacle.what());
+  }
+}
+
 }  // namespace
 
 Module::Module(const Source& source) : Module(source, watch::observer() != nullptr) {}
@@ -29,6 +37,7 @@ Module::Module(const Source& source, bool is_checked) : source_(source.resolved(
   }
   templates = std::move(description.templates);
   if (!description.tiling.empty()) tiling = std::move(description.tiling.front());
+  if (environment("TOPROPE_DUMP", "0") != "0" && source_.text.empty()) std::ranges::for_each(kernels, dump);
   if (const std::string architecture = environment("TOPROPE_ALSO_COMPILE"); !architecture.empty() && !is_checked) {
     for (const Kernel& kernel : kernels) kernel.build_for({architecture, true});
   }

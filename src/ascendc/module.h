@@ -56,6 +56,8 @@ class Kernel {
   // On the CPU this returns when the kernel is done; on a GPU, once it is queued.
   void launch(const Invocation& invocation);
 
+  ir::Function to_ir() const { return import(source_, entry_); }
+
   // Needs no GPU.
   GpuCode build_for(const GpuTarget& target) const;
 

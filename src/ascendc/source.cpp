@@ -5,6 +5,8 @@
 #include <cstring>
 #include <filesystem>
 
+#include "ir/serial.h"
+#include "ir/verify.h"
 #include "jit/clang.h"
 #include "jit/installation.h"
 #include "jit/ptxas.h"
@@ -80,7 +82,7 @@ cxx::Request request_for(const Source& source, cxx::Request::Job job) {
   append(request.flags, flags_for_any_core(source));
   append(request.flags, {fmt::format("-D__CCE_AICORE__={}", source.chip.architecture == 2201 ? 220 : 310),
                          "-DTOPROPE_KERNEL_BUILD", "-DTOPROPE_BUILTIN_FLOAT16"});
-  if (job == cxx::Request::kCpu || job == cxx::Request::kDescribe) request.flags.push_back(jit::processor_flag());
+  if (job != cxx::Request::kGpu && job != cxx::Request::kScan) request.flags.push_back(jit::processor_flag());
   if (source.is_checked) request.flags.emplace_back("-DTOPROPE_CHECKING");
   return request;
 }
@@ -92,6 +94,17 @@ cxx::Description describe(const Source& source) {
     return jit::build_from(serialized(reply.description), reply.seen);
   });
   return deserialized<cxx::Description>(product.bytes.data());
+}
+
+ir::Function import(const Source& source, const cxx::Entry& entry) {
+  if (entry.mix.cubes != 0) fail<CompileError>("{}: the IR cannot hold a kernel for cube cores", source.path);
+  cxx::Request request = request_for(source, cxx::Request::kImport);
+  request.entry = entry;
+  const cxx::Reply reply = jit::run_clang(request);
+  if (reply.code.front().empty()) fail<CompileError>("{}", reply.log);
+  ir::Function function = ir::from_bytes(reply.code.front());
+  ir::verify(function);
+  return function;
 }
 
 jit::HostModule build_for_cpu(const Source& source) {
@@ -107,7 +120,7 @@ jit::HostModule build_for_cpu(const Source& source) {
 GpuCode build_for_gpu(const Source& source, const cxx::Entry& entry, const GpuTarget& target) {
   cxx::Request request = request_for(source, cxx::Request::kGpu);
   request.flags.push_back(fmt::format("-DTOPROPE_UB_IS_SHARED={:d}", target.ub_is_shared));
-  request.gpu_entry = {entry.name, entry.expression, entry.parameters, entry.mix};
+  request.entry = {entry.name, entry.expression, entry.parameters, entry.mix};
   request.gpu_architecture = target.architecture;
   request.libdevice = jit::cuda_tools().libdevice;
   const std::string key = jit::clang_identity() + jit::file_identity(jit::cuda_tools().ptxas) + serialized(request);

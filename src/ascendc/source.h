@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cxx/protocol.h"
+#include "ir/ir.h"
 #include "jit/host_compiler.h"
 #include "runtime/chip.h"
 #include "runtime/device.h"
@@ -39,6 +40,9 @@ cxx::Request request_for(const Source& source, cxx::Request::Job job);
 
 // With no code, which takes a third as long.
 cxx::Description describe(const Source& source);
+
+// The entry as cxx/import/import.h reads it. Throws a CompileError that says what the IR cannot hold.
+ir::Function import(const Source& source, const cxx::Entry& entry);
 
 // cxx/protocol.h names what it exports.
 jit::HostModule build_for_cpu(const Source& source);

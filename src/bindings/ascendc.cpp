@@ -11,6 +11,7 @@
 #include "bindings/storage.h"
 #include "bindings/tensor.h"
 #include "bindings/values.h"
+#include "pyasc/passes.h"
 #include "support/text.h"
 
 namespace nb = nanobind;
@@ -144,6 +145,15 @@ void bind_ascendc(nb::module_& parent) {
            [](const Kernel& self, const nb::args& /*values*/) {
              fail("give the block count first: {}[blocks](...)", self.name());
            })
+      .def(
+          "to_ir", [](const Kernel& self) { return to_string(self.to_ir()); }, "The entry in Toprope's IR, as text.")
+      .def(
+          "through_ir",
+          [](const Kernel& self) {
+            ir::Function function = self.to_ir();
+            return pyasc::emit({function});
+          },
+          "The Ascend C that is emitted from that IR.")
       .def(
           "compile_for_gpu",
           [](const Kernel& self, const std::string& architecture, bool ub_is_shared) {

@@ -74,7 +74,7 @@ void finish_for_gpu(llvm::Module& module, Job& job) {
   Reply& reply = job.reply;
   reply.wants_quick_assembly =
       request.has_quick_assembly && module.getInstructionCount() > kMostInstructionsForSlowAssembly;
-  write_gpu_kernel(module, request.gpu_entry.mix);
+  write_gpu_kernel(module, request.entry.mix);
   if (!link_libdevice(module, request.libdevice))
     return reply.errors.push_back({.text = request.libdevice + " cannot be read"});
   prune(module, [](const llvm::GlobalValue& value) { return value.getName() == kGpuKernel; });

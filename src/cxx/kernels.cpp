@@ -33,7 +33,7 @@ bool may_need_cube(const Unit& unit) {
 }
 
 std::vector<View> read_views(Job& job) {
-  const ascendc::Mix mix = job.request.gpu_entry.mix;
+  const ascendc::Mix mix = job.request.entry.mix;
   const bool is_gpu = job.request.job == Request::kGpu;
   std::vector<View> views;
   for (const bool is_for_cube : {false, true}) {
@@ -66,7 +66,7 @@ Description describe(const std::vector<View>& views, const Request& request) {
     }
   }
   for (const auto& [entry, use] : llvm::zip_equal(all.entries, cores)) {
-    entry.mix = request.job == Request::kGpu ? request.gpu_entry.mix : use.mix();
+    entry.mix = request.job == Request::kGpu ? request.entry.mix : use.mix();
   }
   return all;
 }
@@ -131,10 +131,14 @@ void build_kernels(Job& job) {
   std::vector<View> views = read_views(job);
   if (views.empty()) return;
   Description& description = reply.description = describe(views, request);
-  if (request.job == Request::kDescribe) return;
-  if (request.job == Request::kGpu && find_entry(description.entries, request.gpu_entry) == description.entries.end()) {
+  if (request.job == Request::kImport) {
+    reply.code = {views[0].unit.imported};
+    reply.log = views[0].unit.obstacle;
+  }
+  if (request.job == Request::kDescribe || request.job == Request::kImport) return;
+  if (request.job == Request::kGpu && find_entry(description.entries, request.entry) == description.entries.end()) {
     reply.errors.push_back(
-        {.text = fmt::format("the kernel {} has changed since it was loaded; load it again", request.gpu_entry.name)});
+        {.text = fmt::format("the kernel {} has changed since it was loaded; load it again", request.entry.name)});
     return;
   }
   llvm::Module& module = *views[0].unit.module;

@@ -74,6 +74,7 @@ struct Request {
     kScan,      // only preprocess
     kHost,      // an object of the host code, in which each entry is a function that launches it
     kDescribe,  // only the Description
+    kImport,    // the Description, and one entry in the IR
     kCpu,       // objects of every entry
     kGpu,       // PTX of one entry
   };
@@ -93,7 +94,7 @@ struct Request {
   std::vector<std::string> vector_flags;  // and for vector cores
   std::vector<std::string> instances;     // of template entries
 
-  Entry gpu_entry;
+  Entry entry;  // for kImport and kGpu
   std::string gpu_architecture;
   std::string libdevice;
   bool has_quick_assembly = false;
@@ -102,7 +103,7 @@ struct Request {
   std::vector<std::string> hidden_entries;  // that an #if keeps from the host
 
   TOPROPE_FIELDS(job, own_folder, flags, is_for_debugger, prelude, tiling_header, path, text, cube_flags, vector_flags,
-                 instances, gpu_entry, gpu_architecture, libdevice, has_quick_assembly, origin, hidden_entries)
+                 instances, entry, gpu_architecture, libdevice, has_quick_assembly, origin, hidden_entries)
 };
 
 // What the preprocessor met.
@@ -120,7 +121,7 @@ struct Sightings {
 struct Reply {
   std::vector<Problem> errors;
   std::string log;
-  std::vector<std::string> code;  // objects, or PTX
+  std::vector<std::string> code;  // objects, PTX, or the bytes of ir/serial.h
   bool wants_quick_assembly = false;
   Description description;
   Sightings seen;

@@ -202,11 +202,14 @@ Draft call(const schema::Form& form, const Values& arguments, std::optional<sche
   return draft;
 }
 
+bool fits(const schema::Form& form, const Values& arguments) {
+  const Draft draft = placed(form, arguments);
+  return Fit(draft.attributes, draft.operands).complaint().empty();
+}
+
 Draft call(const schema::Row& row, const Values& arguments, std::optional<schema::Space> space) {
-  const auto form = std::ranges::find_if(row.forms, [&](const schema::Form& candidate) {
-    const Draft draft = placed(candidate, arguments);
-    return Fit(draft.attributes, draft.operands).complaint().empty();
-  });
+  const auto form =
+      std::ranges::find_if(row.forms, [&](const schema::Form& candidate) { return fits(candidate, arguments); });
   return call(form != row.forms.end() ? *form : row.forms.front(), arguments, space);
 }
 

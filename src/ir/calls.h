@@ -13,6 +13,7 @@ namespace toprope::ir {
 // One argument for each operand of the form that is given, with null for an optional one that is left out. A local
 // tensor or an object among the results lies in `space`, or else where the first of those among the arguments does.
 Draft call(const schema::Form& form, const Values& arguments, std::optional<schema::Space> space = {});
+bool fits(const schema::Form& form, const Values& arguments);
 // The row's first form that the arguments fit.
 Draft call(const schema::Row& row, const Values& arguments, std::optional<schema::Space> space = {});
 inline Draft call(schema::Id id, const Values& arguments) { return call(schema::describe(id), arguments); }

@@ -55,6 +55,8 @@ std::string arithmetic(const ir::Op& op) {
     case Fn::Div: return "$0 / $1";
     case Fn::Rem: return "$0 % $1";
     case Fn::Neg: return "-$0";
+    case Fn::Abs: return "abs($0)";
+    case Fn::Sqrt: return "sqrt($0)";
     case Fn::And: return is_logical ? "$0 && $1" : "$0 & $1";
     case Fn::Or: return is_logical ? "$0 || $1" : "$0 | $1";
     case Fn::Xor: return "$0 ^ $1";
@@ -109,6 +111,7 @@ bool needs_guard(const ir::Op& op) {
 std::string spell_constant(const ir::Op& op) {
   const ir::Type& type = op.result()->type;
   if (type.handle == ir::Handle::Text) return string_literal(op.text);
+  if (type.pointer) return fmt::format("reinterpret_cast<{}>({}UL)", spell(type), op.bits);
   return type.handle == ir::Handle::Type ? type_name(type.dtype) : literal(op.bits, type.dtype);
 }
 

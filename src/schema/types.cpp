@@ -108,6 +108,11 @@ std::vector<Record> list_records() {
 
 }  // namespace
 
+const Enum::Member* Enum::find(std::string_view member) const {
+  const auto found = std::ranges::find(members, member, &Member::name);
+  return found != members.end() ? &*found : nullptr;
+}
+
 const Enum::Member* Enum::find(int64_t value) const {
   const auto found = std::ranges::find(members, value, &Member::value);
   return found != members.end() ? &*found : nullptr;

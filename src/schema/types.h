@@ -58,6 +58,7 @@ struct Enum {
 
   // The first with that value, or null.
   const Member* find(int64_t value) const;
+  const Member* find(std::string_view member) const;
 };
 
 struct Record;

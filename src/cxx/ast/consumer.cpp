@@ -13,7 +13,9 @@
 #include "cxx/ast/portability.h"
 #include "cxx/ast/reach.h"
 #include "cxx/ast/types.h"
+#include "cxx/import/import.h"
 #include "cxx/marks.h"
+#include "ir/serial.h"
 
 namespace toprope::cxx {
 namespace {
@@ -57,7 +59,7 @@ class Consumer : public clang::MultiplexConsumer {
     if (reading_.kept_bodies.contains(places_.identity(function.getLocation()))) return false;
     if (is_for_host()) return is_kernels;
     const bool is_other_entry =
-        request_.job == Request::kGpu && is_entry && !request_.gpu_entry.name.starts_with(function.getNameAsString());
+        request_.job == Request::kGpu && is_entry && !request_.entry.name.starts_with(function.getNameAsString());
     return !is_kernels || is_other_entry;
   }
 
@@ -143,10 +145,20 @@ class Consumer : public clang::MultiplexConsumer {
                                          {},
                                          facts.tiling_keys,
                                          find_refusals(reached, places_)});
+    if (request_.job == Request::kImport && unit_.description.entries.back().expression == request_.entry.expression)
+      import(entry);
     unit_.cores.push_back(facts.cores);
     unit_.questions.asks_for_core_kind |= facts.asks_for_core_kind;
     llvm::append_range(unit_.errors, find_late_initialised(reached, places_));
     return facts;
+  }
+
+  void import(const FunctionDecl& entry) {
+    try {
+      unit_.imported = ir::to_bytes(import_entry(entry, places_));
+    } catch (const CompileError& obstacle) {
+      unit_.obstacle = obstacle.what();
+    }
   }
 
   // Runners follow the order of the request's instances.

@@ -58,7 +58,7 @@ std::string address_of(CompilerInstance& compiler, const FunctionDecl& entry) {
 std::string declare_runners(CompilerInstance& compiler, const Request& request) {
   std::vector<std::string> addresses;
   const auto wants = [&](const std::string& expression) {
-    return request.job != Request::kGpu || expression == request.gpu_entry.expression;
+    return request.job != Request::kGpu || expression == request.entry.expression;
   };
   for (clang::Decl* declaration : users_declarations(compiler.getASTContext(), request)) {
     const FunctionDecl* entry = as_entry(*declaration);

@@ -26,6 +26,8 @@ struct Unit {
   Questions questions;
 
   std::unique_ptr<llvm::Module> module;
+  std::string imported;  // for kImport, unless there is an obstacle
+  std::string obstacle;
   Description description;     // entry N is run by the function kRunner + N
   std::vector<CoreUse> cores;  // for each entry
 
