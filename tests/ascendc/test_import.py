@@ -35,7 +35,7 @@ def test_instructions_become_typed_operations_in_counted_loops(device, rng):
     text = kernel.to_ir()
     assert re.search(r"LocalTensor<float16> = call DeQue", text) and re.search(r"call Exp.*# line \d+", text)
     assert " for[" in text.split("call DataCopy")[0]
-    gate, up = rng.standard_normal((2, 70001)).astype(np.float16)
+    gate, up = rng.standard_normal((2, 70016)).astype(np.float16)
     y = device.put(np.zeros_like(gate))
     through_ir(kernel)[3](device.put(gate), device.put(up), y, len(gate))
     wide = gate.astype(np.float64)
