@@ -2,6 +2,7 @@
 #pragma once
 
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <llvm/Support/raw_ostream.h>
 
 #include "cxx/protocol.h"
 

@@ -1,6 +1,7 @@
 // A module of kernels as the passes see it: whose code each instruction is, and the hooks that guards call.
 #pragma once
 
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ValueHandle.h>
