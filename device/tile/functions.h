@@ -184,6 +184,13 @@ TOPROPE_INLINE simd::Like<To, V> cast(V x) {
   using Result = simd::Like<To, V>;
   if constexpr (Vector<V> && kIsInteger<From> && sizeof(From) > 2 * sizeof(To)) {
     return cast<To>(simd::convert<Signed<sizeof(From) / 2>>(x));  // in one step, GCC would go lane by lane
+#if TOPROPE_CUDA
+  } else if constexpr (kSame<V, int32_t> && kSame<To, int64_t>) {
+    // In an address, NVRTC widens x + 1 as if the sum could not wrap, even an unsigned one. It cannot see into this.
+    int64_t wide;
+    asm("cvt.s64.s32 %0, %1;" : "=l"(wide) : "r"(x));
+    return wide;
+#endif
   } else if constexpr (kIsInteger<From> || !kIsInteger<To>) {
     return simd::convert<To>(x);
   } else if constexpr (sizeof(To) < 4) {

@@ -44,7 +44,8 @@ struct Widened {
   }
   // What wrapping adds to a lane.
   TOPROPE_INLINE uint64_t error(int lane) const {
-    return static_cast<uint64_t>(scale) * (static_cast<int>(unwrapped(lane)) - unwrapped(lane));
+    const int64_t exact = cast<int64_t>(first) + int64_t{stride} * lane;
+    return static_cast<uint64_t>(scale) * (cast<int64_t>(static_cast<int>(exact)) - exact);
   }
 };
 

@@ -35,11 +35,10 @@ Texts last_coordinates(const Shape& shape) {
 }
 
 Box widened(Code& code, Box box) {
-  const auto convert = [&](std::string& text) {
-    if (!small_number(text)) text = code.let(text, "int64_t");
-  };
-  convert(box.origin);
-  std::ranges::for_each(box.strides, convert);
+  if (!small_number(box.origin)) box.origin = code.let(fmt::format("cast<int64_t>({})", box.origin));
+  for (std::string& stride : box.strides) {
+    if (!small_number(stride)) stride = code.let(stride, "int64_t");
+  }
   return box;
 }
 

@@ -37,6 +37,7 @@ std::optional<Ramp> Elements::derive_ramp(const Op& op, const Point& point) {
   if (op.code == Opcode::Cast) {
     a->part.reset();
     if (dtype == DType::Int64 && a->stride != "0" && may_wrap(op.operands[0])) a->part = {a->first, a->stride};
+    if (!small_number(a->first)) a->first = fmt::format("cast<{}>({})", element_type(dtype), a->first);
     a->first = code_.let(a->first, element_type(dtype));
     if (!small_number(a->stride)) a->stride = code_.let(a->stride, element_type(dtype));
     return a;

@@ -61,7 +61,8 @@ def test_errors_are_within_twice_torchs(plain_device, dtype, width):
     failures = []
     for kind, rows in hard_rows(width):
         x = rows.to(plain_device.name, dtype).contiguous()
-        weights = torch.randn_like(x)
+        # One sign in each column, or a gradient's sum over the rows may cancel and leave only luck to compare.
+        weights = (torch.randn(ROWS, width).abs() * torch.randn(width).sign()).to(x)
         for name, arguments in calls(x):
             ways = (getattr(ops, name), dtype), (PLAIN[name], dtype), (PLAIN[name], torch.float64)
             found = [outcomes(function, arguments, weights, own) for function, own in ways]
