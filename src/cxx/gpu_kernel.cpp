@@ -83,6 +83,7 @@ void finish_for_gpu(llvm::Module& module, Job& job) {
   target.optimize(module);
   if (reply.wants_quick_assembly) inline_work(module);
   move_words(module);
+  hide_products(module);
   // What is worth unrolling has been, and ptxas takes long over large kernels.
   module.setModuleInlineAsm(".pragma \"nounroll\";");
   reply.description.waits_for_other_cores = take_note(module, kMeetingNote);

@@ -63,3 +63,15 @@ def test_unset_variables_are_zero_unless_asked(plain_device, macro, tmp_path):
     out = plain_device.put(np.full(8, 7, np.int32))
     toprope.load(path, defines={macro: 1} if macro else {}).run[1](out)
     assert plain_device.get(out)[0] == bool(macro)
+
+
+def test_products_that_share_a_factor_keep_their_own_scales(device):
+    """ptxas gives the last of these the scale of the first two, unless it is kept from seeing the products."""
+    kernel = load_text(
+        PRELUDE + 'extern "C" __global__ __aicore__ void run(GM_ADDR out, int x, int a, int b, int c, int d) {\n'
+        "  const int row = x + GetBlockIdx();\n"
+        "  At<int>(out)(0) = row * a * 4 + d, At<int>(out)(1) = row * b * 4 + d, At<int>(out)(2) = row * c * 2 + d;\n}"
+    ).run
+    out = device.put(np.zeros(8, np.int32))
+    kernel[1](out, 3, 5, 7, 11, 1)
+    assert device.get(out)[:3].tolist() == [61, 85, 67]

@@ -56,6 +56,10 @@ void number_work(Code& code);
 // Makes loops over words of long fills and copies, which would go a byte at a time on a GPU.
 void move_words(llvm::Module& module);
 
+// Given x * a * 4, x * b * 4 and x * c * 2 in 32 bits, ptxas 12.8 to 13.5 works out x * 4 once and uses it for all
+// three. This adds a zero that it cannot see to each product of two variables.
+void hide_products(llvm::Module& module);
+
 // Takes libm's functions from CUDA's libdevice. Returns false if that cannot be read.
 bool link_libdevice(llvm::Module& module, const std::string& path);
 
