@@ -10,14 +10,15 @@ ROWS = 8
 
 
 def hard_rows(width):
-    """Named tensors of [ROWS, width] in float64."""
-    noise, levels = torch.randn(ROWS, width).double(), torch.logspace(-2, 4.3, ROWS).double()[:, None] * 1.2345
+    """Named tensors of [rows, width] in float64."""
+    rows = max(ROWS, 4096 // width)  # The greatest of a few errors would be luck.
+    noise, levels = torch.randn(rows, width).double(), torch.logspace(-2, 4.3, rows).double()[:, None] * 1.2345
     yield "ordinary", noise
-    yield "constant", levels.expand(ROWS, width)
+    yield "constant", levels.expand(rows, width)
     yield "far from zero", 3000 + noise * levels / 1e3
     yield "two neighbouring floats", 4096 + (noise > 2) * 2.0**-11
     yield "huge", noise * 1e15
-    yield "huge and constant", levels.expand(ROWS, width) * 1e11
+    yield "huge and constant", levels.expand(rows, width) * 1e11
     yield "tiny", noise * 1e-15
     yield "cancelling", noise + 1e4 * (-1) ** torch.arange(width)
     for place in (0, width // 2, width // 3):
@@ -38,7 +39,7 @@ def calls(x):
     yield "layernorm_scale_shift", (x, new(width) * 0, new(width) * 0, new(width), new(width) * 0, 1e-6)
     yield "rms_norm", (x, new(width))
     yield "rope", (x, new(width).cos(), new(width).sin())
-    yield "index_add", (x, 0, torch.arange(ROWS, device=x.device) % 3, -x.flip(0), 0.5)
+    yield "index_add", (x, 0, torch.arange(len(x), device=x.device) % (len(x) * 3 // 8), -x.flip(0), 0.5)
 
 
 def outcomes(function, arguments, weights, dtype):
@@ -62,7 +63,7 @@ def test_errors_are_within_twice_torchs(plain_device, dtype, width):
     for kind, rows in hard_rows(width):
         x = rows.to(plain_device.name, dtype).contiguous()
         # One sign in each column, or a gradient's sum over the rows may cancel and leave only luck to compare.
-        weights = (torch.randn(ROWS, width).abs() * torch.randn(width).sign()).to(x)
+        weights = (torch.randn(x.shape).abs() * torch.randn(width).sign()).to(x)
         for name, arguments in calls(x):
             ways = (getattr(ops, name), dtype), (PLAIN[name], dtype), (PLAIN[name], torch.float64)
             found = [outcomes(function, arguments, weights, own) for function, own in ways]
