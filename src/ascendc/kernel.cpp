@@ -18,6 +18,18 @@ namespace {
 
 uint32_t capped(int64_t bytes) { return std::min<int64_t>(bytes, Span::kMostAround); }
 
+Span span_of(const TensorView& tensor, uint16_t argument, uint32_t parameter_at) {
+  return {tensor.data + tensor.span_begin,
+          static_cast<uint64_t>(tensor.span_end - tensor.span_begin),
+          argument,
+          parameter_at,
+          tensor.read_only,
+          tensor.item_bytes == 1,
+          false,
+          capped(tensor.bytes_before),
+          capped(tensor.bytes_after)};
+}
+
 uint32_t end_of(const std::vector<Type>& parameters) {
   return parameters.empty() ? 0 : parameters.back().offset + parameters.back().bytes;
 }
@@ -51,6 +63,8 @@ void Kernel::prepare(const Invocation& invocation, Launch& launch) const {
   launch.cores = launch.end_core = launch.blocks * launch.mix.cores();
   launch.span_count = 0;
   launch.parameter_bytes = end_of(parameters());
+  for (const auto& [tensor, argument] : invocation.listed)
+    launch.spans[launch.span_count++] = span_of(*tensor, argument, 0);
   for (uint16_t i = 0; i < static_cast<uint16_t>(parameters().size()); ++i) {
     const Type& parameter = parameters()[i];
     const auto& [tensor, bytes] = invocation.arguments[i];
@@ -59,17 +73,8 @@ void Kernel::prepare(const Invocation& invocation, Launch& launch) const {
       continue;
     }
     char* address = tensor != nullptr ? tensor->data : const_cast<char*>(bytes.data());
-    launch.spans[launch.span_count] = tensor != nullptr
-                                          ? Span{address + tensor->span_begin,
-                                                 static_cast<uint64_t>(tensor->span_end - tensor->span_begin),
-                                                 i,
-                                                 parameter.offset,
-                                                 tensor->read_only,
-                                                 tensor->item_bytes == 1,
-                                                 false,
-                                                 capped(tensor->bytes_before),
-                                                 capped(tensor->bytes_after)}
-                                          : Span{address, bytes.size(), i, parameter.offset, true};
+    launch.spans[launch.span_count] = tensor != nullptr ? span_of(*tensor, i, parameter.offset)
+                                                        : Span{address, bytes.size(), i, parameter.offset, true};
     launch.set_pointer(launch.span_count++, address);
   }
 }
@@ -143,7 +148,7 @@ void Kernel::launch_on_gpu(const Invocation& invocation) {
   // Host bytes travel inside the launch where they fit.
   std::list<cuda::Scratch> copies;
   uint64_t used = launch.parameter_bytes;
-  for (Span& span : std::span(launch.spans, launch.span_count)) {
+  for (Span& span : std::span(launch.spans, launch.span_count).subspan(invocation.listed.size())) {
     if (invocation.arguments[span.argument].tensor != nullptr || span.begin == nullptr) continue;
     used = (used + 31) / 32 * 32;
     span.carried = used + span.bytes <= Launch::kDataBytes;

@@ -27,11 +27,18 @@ struct Argument {
   std::string_view bytes;
 };
 
+// A tensor whose address the kernel finds in an argument's bytes.
+struct Listed {
+  const TensorView* tensor;
+  uint16_t argument;
+};
+
 struct Invocation {
   int64_t blocks;
   std::span<const Argument> arguments;
   Device device;  // host tensors are staged if this is a GPU
   cuda::Stream stream = nullptr;
+  std::span<const Listed> listed{};  // These take the first spans, so their addresses have the tags 1, 2 and so on.
 };
 
 using CoreFunction = void(const Launch& launch, uint32_t core);

@@ -44,7 +44,9 @@ class Workspace {
 };
 
 // What ListTensorDesc reads: where the addresses begin, each tensor's rank, index and shape, and then the addresses.
-std::string list_descriptor(const Operands& items) {
+// As many tensors as there is `room` for join `listed`, which gives them bounds.
+std::string list_descriptor(const Operands& items, uint16_t argument, size_t room,
+                            std::vector<ascendc::Listed>& listed) {
   std::vector<uint64_t> words(1);
   for (size_t i = 0; i < items.size(); ++i) {
     const TensorView& view = items[i].view;
@@ -53,7 +55,11 @@ std::string list_descriptor(const Operands& items) {
     if (view.rank == 0) words.push_back(UINT32_MAX);
   }
   words[0] = words.size() * sizeof(uint64_t);
-  for (const Operand& item : items) words.push_back(reinterpret_cast<uint64_t>(item.view.data));
+  for (const Operand& item : items) {
+    const bool has_room = listed.size() < room;
+    if (has_room) listed.push_back({&item.view, argument});
+    words.push_back(ascendc::with_tag(reinterpret_cast<uint64_t>(item.view.data), has_room ? listed.size() : 0));
+  }
   return bytes_of(words.data(), words.size());
 }
 
@@ -83,10 +89,12 @@ void Operator::run(const Plan& plan, Call call, TensorView* workspace) const {
   std::vector<ascendc::Argument> arguments;
   arguments.reserve(full_count);
   std::list<std::string> lists;
+  std::vector<ascendc::Listed> listed;
+  const size_t spare_spans = ascendc::Launch::kMostSpans - parameters.size();
   const auto add = [&](const ops::OpParamDef& parameter, Operands& operands) {
     ascendc::Argument& argument = arguments.emplace_back();
     if (parameter.option == ops::DYNAMIC) {
-      argument.bytes = lists.emplace_back(list_descriptor(operands));
+      argument.bytes = lists.emplace_back(list_descriptor(operands, arguments.size() - 1, spare_spans, listed));
     } else if (!operands.empty()) {
       argument.tensor = &operands[0].view;
     }
@@ -116,7 +124,7 @@ void Operator::run(const Plan& plan, Call call, TensorView* workspace) const {
         "{} has {} parameters; it must have {} addresses: the inputs, the outputs, the workspace and the tiling data",
         plan.kernel->name(), parameters.size(), full_count);
   }
-  plan.kernel->launch({plan.blocks, arguments, call.device, call.stream});
+  plan.kernel->launch({plan.blocks, arguments, call.device, call.stream, listed});
   if (staging) staging->copy_back();
 }
 

@@ -1,5 +1,7 @@
 """`toprope.load_op`."""
 
+import shutil
+
 import numpy as np
 import pytest
 
@@ -68,6 +70,22 @@ def test_lists_values_and_initial_zeros(device):
     expected = [[-3, -2, -1], [5, 6, 0], [1, 2, 3]]
     assert device.get(join(parts, take)).tolist() == expected
     assert device.get(join(parts, take, out=device.put(np.ones((3, 3), np.int32)))).tolist() == expected
+
+
+def test_the_tensors_of_a_list_have_bounds(plain_device, tmp_path):
+    kernel = shutil.copytree(OPERATORS, tmp_path / "operators") / "op_kernel" / "joining.cpp"
+    kernel.write_text(kernel.read_text().replace("min(plan.count, table[2 + 2 * part])", "plan.count"))
+    join = toprope.load_op(tmp_path / "operators", "join_prefixes")
+    parts = [plain_device.put(np.arange(size, dtype=np.int32)) for size in (1 << 20, 8)]
+    assert plain_device.get(join(parts, plain_device.put(np.int64([8])))).tolist() == [list(range(8))] * 2
+    with pytest.raises(toprope.KernelError, match=r"joining.cpp:12: .*argument 1 has 32 bytes"):
+        plain_device.get(join(parts, plain_device.put(np.int64([1 << 20]))))
+
+
+def test_a_list_may_hold_hundreds_of_tensors(device):
+    parts = [device.put(X + i) for i in range(200)]
+    joined = toprope.load_op(OPERATORS, "join_prefixes")(parts, device.put(np.int64([10])))
+    np.testing.assert_array_equal(device.get(joined), X + np.arange(200)[:, None])
 
 
 @pytest.mark.parametrize(("dtype", "power"), [(np.int32, 5), (np.float32, -2)])
