@@ -75,3 +75,30 @@ def test_products_that_share_a_factor_keep_their_own_scales(device):
     out = device.put(np.zeros(8, np.int32))
     kernel[1](out, 3, 5, 7, 11, 1)
     assert device.get(out)[:3].tolist() == [61, 85, 67]
+
+
+BY_DTYPE = """
+struct Flag {};
+__aicore__ inline int scaled(float value, int count) { return value * count; }
+template <class Unused> struct Kernel {
+  int count = 8;
+  __aicore__ inline int Run() {
+    DTYPE_X x{};
+    if constexpr (Std::is_same_v<DTYPE_X, %s>) {
+      const auto first = scaled(x, this->count);
+      for (int i = 0; i < first; ++i) this->count += scaled(x, this->count);
+      return this->count;
+    }
+    return this->count + 1;
+  }
+};
+extern "C" __global__ __aicore__ void run(GM_ADDR out) { At<int>(out)(0) = Kernel<int>().Run(); }
+"""
+
+
+def test_a_discarded_branch_may_be_for_another_dtype(device):
+    out = device.put(np.zeros(8, np.int32))
+    load_text(PRELUDE + "#define DTYPE_X Flag" + BY_DTYPE % "float").run[1](out)
+    assert device.get(out)[0] == 9
+    with pytest.raises(toprope.CompileError, match="no matching function for call to 'scaled'"):
+        load_text(PRELUDE + "#define DTYPE_X Flag" + BY_DTYPE % "Flag")

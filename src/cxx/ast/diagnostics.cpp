@@ -3,6 +3,7 @@
 #include <clang/Basic/DiagnosticLex.h>
 #include <clang/Basic/DiagnosticParse.h>
 #include <clang/Basic/DiagnosticSema.h>
+#include <clang/Sema/Sema.h>
 #include <fmt/format.h>
 #include <llvm/Support/JSON.h>
 
@@ -73,6 +74,14 @@ std::string explain_unknown_name(unsigned id, llvm::StringRef message) {
                      name.str(), is_ours ? "" : "not declared in this source, and is ");
 }
 
+// Older clangs, as the vendor's is, leave what depends on `this` until a class template is instantiated. So they never
+// check it in a branch that `if constexpr` discards, where kernels keep the code for their other DTYPE_ macros.
+bool is_never_checked(const clang::Diagnostic& diagnostic, const clang::Sema& sema) {
+  const auto* method = llvm::dyn_cast<clang::CXXMethodDecl>(sema.CurContext);
+  return diagnostic.getID() >= diag::DIAG_START_SEMA && method != nullptr &&
+         method->getParent()->isDependentContext() && sema.currentEvaluationContext().isDiscardedStatementContext();
+}
+
 }  // namespace
 
 void Diagnostics::HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) {
@@ -85,6 +94,8 @@ void Diagnostics::HandleDiagnostic(clang::DiagnosticsEngine::Level level, const 
     is_hopeless = true;
     return;
   }
+  if (level == Error && errors.empty() && compiler_.hasSema() && is_never_checked(diagnostic, compiler_.getSema()))
+    return compiler_.getDiagnostics().Reset(/*soft=*/true);
   DiagnosticConsumer::HandleDiagnostic(level, diagnostic);
   printer_.HandleDiagnostic(level, diagnostic);
   if (diagnostic.getID() == diag::fatal_too_many_errors) return;

@@ -1,6 +1,7 @@
 // Collects the compiler's errors, each at the user's line that led to it and in the user's terms.
 #pragma once
 
+#include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <llvm/Support/raw_ostream.h>
 
@@ -10,8 +11,8 @@ namespace toprope::cxx {
 
 class Diagnostics : public clang::DiagnosticConsumer {
  public:
-  Diagnostics(const Request& request, clang::DiagnosticOptions& options)
-      : own_folder_(request.own_folder), printer_(stream_, options) {}
+  Diagnostics(const Request& request, clang::CompilerInstance& compiler)
+      : compiler_(compiler), own_folder_(request.own_folder), printer_(stream_, compiler.getDiagnosticOpts()) {}
 
   void BeginSourceFile(const clang::LangOptions& language, const clang::Preprocessor* preprocessor) override {
     printer_.BeginSourceFile(language, preprocessor);
@@ -28,6 +29,7 @@ class Diagnostics : public clang::DiagnosticConsumer {
  private:
   void place_last_error(const clang::Diagnostic& diagnostic);
 
+  clang::CompilerInstance& compiler_;
   std::string own_folder_;
   std::string log_;
   llvm::raw_string_ostream stream_{log_};

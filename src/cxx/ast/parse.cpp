@@ -120,8 +120,8 @@ Unit parse(const Request& request, const Reading& reading, llvm::IntrusiveRefCnt
   front.SkipFunctionBodies = front.DisableFree = true;
 
   Unit unit;
-  Diagnostics diagnostics(request, invocation->getDiagnosticOpts());
   clang::CompilerInstance compiler(invocation);
+  Diagnostics diagnostics(request, compiler);
   compiler.setVirtualFileSystem(std::move(files));
   compiler.setVerboseOutputStream(llvm::nulls());
   compiler.createDiagnostics(&diagnostics, false);
