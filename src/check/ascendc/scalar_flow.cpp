@@ -32,7 +32,7 @@ std::vector<ScalarFlow::Range> ScalarFlow::read(uint64_t address, uint64_t bytes
   return found;
 }
 
-void ScalarFlow::write(uint64_t address, uint64_t bytes, std::vector<Range> garbage) {
+void ScalarFlow::write(uint64_t address, uint64_t bytes, const std::vector<Range>& garbage) {
   if (address == write_.address) {
     if (!garbage.empty()) flow_.spoil({write_.call, Pipe::S, {}, {&write_.access, 1}}, garbage);
     return;
@@ -60,7 +60,7 @@ void ScalarFlow::remember(uint64_t address, uint64_t bytes, Garbage garbage) {
     const uint64_t begin = std::countr_zero(bits), end = std::min(begin + std::countr_one(bits >> begin), 8 * bytes);
     if (begin < end) ranges.push_back({begin, end, origin_of(garbage.origin)});
   }
-  write(address, bytes, std::move(ranges));
+  write(address, bytes, ranges);
 }
 
 void ScalarFlow::copy(uint64_t target, uint64_t source, uint64_t bytes) {
@@ -68,7 +68,7 @@ void ScalarFlow::copy(uint64_t target, uint64_t source, uint64_t bytes) {
   // What is unset in a struct may be its padding.
   if (target == write_.address)
     std::erase_if(garbage, [&](const Range& x) { return flow_.variable_of(x.origin) != nullptr; });
-  write(target, bytes, std::move(garbage));
+  write(target, bytes, garbage);
 }
 
 uint32_t ScalarFlow::origin_of(uint64_t origin) {

@@ -36,7 +36,7 @@ class ScalarFlow {
 
   // Ranges count bits from the address.
   std::vector<Range> read(uint64_t address, uint64_t bytes);
-  void write(uint64_t address, uint64_t bytes, std::vector<Range> garbage);
+  void write(uint64_t address, uint64_t bytes, const std::vector<Range>& garbage);
 
   const Reporter& reporter_;
   DataFlow& flow_;
