@@ -16,7 +16,8 @@ add_executable(toprope-clang ${clang_sources})
 target_include_directories(toprope-clang SYSTEM PRIVATE "${TOPROPE_LLVM_ROOT}/include")
 target_compile_definitions(toprope-clang PRIVATE TOPROPE_CLANG_PATH="${TOPROPE_LLVM_ROOT}/bin/clang++")
 # Its time goes in the libraries, and the build's in their headers.
-target_compile_options(toprope-clang PRIVATE -O0)
+# A sanitizer would make those headers disagree with the libraries.
+target_compile_options(toprope-clang PRIVATE -O0 -fno-sanitize=all)
 target_precompile_headers(toprope-clang PRIVATE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h>
                           <clang/Frontend/CompilerInstance.h> <clang/Lex/Preprocessor.h> <fmt/format.h>
                           <llvm/IR/IRBuilder.h> <llvm/IR/Module.h> <llvm/Passes/PassBuilder.h>)
