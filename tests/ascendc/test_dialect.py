@@ -5,7 +5,7 @@ import pytest
 
 import toprope
 from support.ascendc import PRELUDE, load_text
-from support.devices import needs_nvrtc
+from support.devices import needs_ptxas
 
 HELPERS = """
 template <class A, class B> __aicore__ inline A max(A a, B b) { return a + b; }
@@ -48,7 +48,7 @@ def test_each_gives_its_value(device):
     assert dict(zip(CASES, device.get(out), strict=False)) == {name: case[1] for name, case in CASES.items()}
 
 
-@needs_nvrtc
+@needs_ptxas
 def test_they_compile_for_a_gpu():
     load_text(SOURCE).run.compile_for_gpu()
 
